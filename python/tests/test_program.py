@@ -61,6 +61,24 @@ def test_a_refused_save_writes_nothing(program, tmp_path, name):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("name", ["model.mlir", "inference.json"])
+def test_a_save_leaves_nothing_of_the_model_that_it_replaces(program, tmp_path, name):
+    program.save(tmp_path / name)
+    pir.trace(lambda x: -x, x=pir.Input([3])).save(tmp_path / name)
+    loaded = pir.load(tmp_path / name)
+    assert (loaded.weights, loaded.metadata) == ({}, {})
+    assert not list(tmp_path.glob("*.pdiparams"))
+
+
+@pytest.mark.parametrize("metadata", [{}, {"inference.yml": "other labels"}])
+def test_models_in_one_folder_must_agree_on_their_configuration(program, tmp_path, metadata):
+    program.save(tmp_path / "first.json")
+    with pytest.raises(pir.Error, match=r"inference\.yml: belongs to first\.json"):
+        pir.Program(program.module, program.weights, metadata).save(tmp_path / "second.json")
+    assert not list(tmp_path.glob("second.*"))
+    assert pir.load(tmp_path).metadata == program.metadata
+
+
 @pytest.mark.parametrize("kept", [3, 20, -1])
 def test_cut_weights(program, tmp_path, kept):
     program.save(tmp_path / "model.mlir")

@@ -58,14 +58,34 @@ def write(
     top = export_program(module)
     text = encode(top)
     weights = {name: weights[name] for name in _declared_weights(top)}  # exporting may drop some
+    weights_path, configuration = path.with_suffix(WEIGHTS_SUFFIX), path.with_name(CONFIGURATION)
+    _check_shared_configuration(path, metadata.get(CONFIGURATION))
+    leftovers = {weights_path, configuration} if os.path.exists(path) else set()  # of an old model
     with ExitStack() as files:
         files.enter_context(atomic_write(path)).write(text)
         if weights:
-            file = files.enter_context(atomic_write(path.with_suffix(WEIGHTS_SUFFIX)))
-            write_parameters(file, weights)
+            write_parameters(files.enter_context(atomic_write(weights_path)), weights)
+            leftovers.discard(weights_path)
         if CONFIGURATION in metadata:
-            file = files.enter_context(atomic_write(path.with_name(CONFIGURATION)))
-            file.write(metadata[CONFIGURATION].encode())
+            files.enter_context(atomic_write(configuration)).write(metadata[CONFIGURATION].encode())
+            leftovers.discard(configuration)
+    for leftover in leftovers:
+        with in_file(leftover):
+            leftover.unlink(missing_ok=True)
+
+
+def _check_shared_configuration(path: Path, text: str | None) -> None:
+    """A folder has one configuration, so the models in it must agree on it."""
+    configuration = path.with_name(CONFIGURATION)
+    with in_file(configuration):
+        programs = sorted([*path.parent.glob("*.json"), *path.parent.glob("*.pdmodel")])
+        with_weights = (each for each in programs if each.with_suffix(WEIGHTS_SUFFIX).exists())
+        others = [each for each in with_weights if each.stem != path.stem]
+        if others and configuration.is_file() and _text_of(configuration) != text:
+            raise Error(
+                f"belongs to {others[0].name}, and {path.name} has "
+                f"{'none' if text is None else 'another'}; save it in a folder of its own"
+            )
 
 
 def _text_of(path: Path) -> str:
