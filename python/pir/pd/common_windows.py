@@ -1,5 +1,6 @@
 """The geometry of sliding windows, which convolutions, pooling and patches share."""
 
+import math
 from collections.abc import Sequence
 
 from pir import symbolic
@@ -27,6 +28,34 @@ def spatial_paddings(op: Op, space: Sizes, window: Sequence[Size]) -> tuple[Size
         return (0,) * count, (0,) * count
     check(len(paddings) in (count, 2 * count), f"needs {count} or {2 * count} paddings")
     return (paddings, paddings) if len(paddings) == count else (paddings[::2], paddings[1::2])
+
+
+def with_overhang(
+    space: Sequence[Size],
+    low: Sequence[Size],
+    high: Sequence[Size],
+    window: Sequence[Size],
+    strides: Ints,
+    dilations: Ints,
+) -> Sizes:
+    """The paddings after each axis, grown so that a first window fits.
+
+    Paddle's count of windows rounds towards zero, so it gives one window even to an input that is
+    too small for it, by less than a stride.
+    """
+    check(len(dilations) == len(space), f"needs dilations for {len(space)} axes")
+    grown = []
+    for size, before, after, width, stride, dilation in zip(
+        space, low, high, window, strides, dilations, strict=True
+    ):
+        span, padded = (width - 1) * dilation + 1, before + size + after
+        least = math.gcd(*(c for _, c in symbolic.terms_of(size)))  # unless the input is empty
+        if stride > 1 and not symbolic.at_most(span, before + least + after):
+            message = "the padded size {0} is too small for the window, which needs {1}"
+            require_at_least(padded, span - stride + 1, message)
+            after += symbolic.maximum(padded, span) - padded
+        grown.append(after)
+    return tuple(grown)
 
 
 def dilations_of(op: Op) -> Ints:

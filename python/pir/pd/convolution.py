@@ -7,7 +7,7 @@ from pir.ir.tensor import Ints, Tensor
 from pir.pd.backward import derived
 from pir.pd.cases import case, f32, f64
 from pir.pd.common import channel_axis, channels_last, in_format, spread
-from pir.pd.common_windows import dilations_of, pad_space, spatial_paddings
+from pir.pd.common_windows import dilations_of, pad_space, spatial_paddings, with_overhang
 from pir.pd.rules import define_widened
 
 
@@ -16,6 +16,7 @@ from pir.pd.rules import define_widened
     case(f32[1, 24, 9, 11], f32[40, 24, 3, 3].weight, paddings=[1, 1]),
     case(f32[2, 19, 5, 7], f32[33, 19, 1, 1].weight),
     case(f32[2, 4, 9, 11], f32[6, 2, 3, 2].fixed, [2, 1], [0, 2, 1, 3], "EXPLICIT", [2, 3], 2),
+    case(f32[2, 9, 3, 5], f32[20, 9, 3, 3].weight, [2, 3], [0, 1, 0, 0], dilations=[2, 3]),
     case(f64[1, 8, 9, 3], f64[4, 3, 4, 4].weight, [2, 3], [0, 0], "SAME", data_format="NHWC"),
     name="conv2d",
 )
@@ -32,7 +33,10 @@ def convolve(op: Op, input: Tensor, filter: Tensor, strides: Ints, data_format: 
     rank = len(strides) + 2
     check(input.rank == filter.rank == rank, f"needs an input and a filter of rank {rank}")
     x = channels_last(input, data_format)
-    low, high = spatial_paddings(op, x.shape[1:-1], filter.shape[2:])
+    space, window = x.shape[1:-1], filter.shape[2:]
+    low, high = spatial_paddings(op, space, window)
+    if op.padding_algorithm != "SAME":
+        high = with_overhang(space, low, high, window, strides, op.dilations)
     taps = cinn.transpose(filter, [*range(2, rank), 1, 0])
     out = cinn.conv(pad_space(x, 0, low, high), taps, strides, dilations_of(op), op.groups)
     return in_format(out, data_format)

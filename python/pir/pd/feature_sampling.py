@@ -11,7 +11,7 @@ from pir.pd.cases import case, f32, f64, i32, sample_boxes
 from pir.pd.common import channels_last, choose, filled, in_format
 from pir.pd.common_counts import group_numbers, largest_size
 from pir.pd.common_indexing import columns, take
-from pir.pd.common_windows import window_count
+from pir.pd.common_windows import window_count, with_overhang
 from pir.pd.rules import define
 from pir.symbolic import Size, static
 
@@ -75,6 +75,10 @@ def roi_align(op: Op, x: Tensor, boxes: Tensor, boxes_num: Tensor | None) -> Ten
         *(f64[1, 6, 7, 8], f64[1, 36, 3, 6], f64[6, 3, 3, 2].weight, None),
         *([2, 1], [0, 0], [1, 2], 3, 2, 1),
     ),
+    case(
+        *(f32[1, 2, 2, 4], f32[1, 18, 1, 1], f32[3, 2, 3, 3].weight, None),
+        *([2, 2], [0, 0], [1, 1], 1, 1, 1),
+    ),
 )
 def deformable_conv(
     x: Tensor,
@@ -94,7 +98,8 @@ def deformable_conv(
     window = [static(size, "the size of the window") for size in filter.shape[2:]]
     taps, depth = window[0] * window[1], channels // deformable_groups
     require_equal(depth * deformable_groups, channels, "the groups hold {0} channels, not {1}")
-    padded = [size + 2 * padding for size, padding in zip(space, paddings, strict=True)]
+    high = with_overhang(space, paddings, paddings, window, strides, dilations)
+    padded = [sum(parts) for parts in zip(paddings, space, high, strict=True)]
     counts = list(map(window_count, padded, window, strides, dilations))
     shape = (images, *counts, *window, deformable_groups)
 

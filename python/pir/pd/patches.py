@@ -7,7 +7,7 @@ from pir.ir.tensor import Ints, Tensor
 from pir.pd.cases import case, f32
 from pir.pd.common import channels_last, in_format
 from pir.pd.common_indexing import take
-from pir.pd.common_windows import window_count
+from pir.pd.common_windows import window_count, with_overhang
 from pir.pd.rules import define
 from pir.symbolic import static
 
@@ -70,17 +70,25 @@ def _check_planar(paddings: Ints, *pairs: Ints) -> None:
     check(len(paddings) == 4 and {*map(len, pairs)} == {2}, "needs two axes, and 4 paddings")
 
 
-@define(case(f32[2, 3, 6, 9], [2, 3], [2, 1], [1, 0, 2, 3], [1, 2]))
+@define(
+    case(f32[2, 3, 6, 9], [2, 3], [2, 1], [1, 0, 2, 3], [1, 2]),
+    case(f32[1, 2, 2, 4], [3, 3], [2, 2], [0, 0, 0, 0], [1, 1]),
+)
 def unfold(x: Tensor, kernel_sizes: Ints, strides: Ints, paddings: Ints, dilations: Ints) -> Tensor:
     check(x.rank == 4, "needs an input of rank 4")
     _check_planar(paddings, kernel_sizes, strides, dilations)
-    x = padded(x, (0, 0, *paddings[:2]), (0, 0, *paddings[2:]))
+    low = paddings[:2]
+    high = with_overhang(x.shape[2:], low, paddings[2:], kernel_sizes, strides, dilations)
+    x = padded(x, (0, 0, *low), (0, 0, *high))
     for i in (1, 0):
         x = _windows(x, i + 2, kernel_sizes[i], strides[i], dilations[i])
     return pd.flatten(pd.flatten(cinn.transpose(x, [0, 1, 2, 4, 3, 5]), 4, 5), 1, 3)
 
 
-@define(case(f32[2, 18, 36], [6, 9], [2, 3], [2, 1], [1, 2, 1, 2], [1, 2]))
+@define(
+    case(f32[2, 18, 36], [6, 9], [2, 3], [2, 1], [1, 2, 1, 2], [1, 2]),
+    case(f32[1, 9, 1], [2, 4], [3, 3], [2, 2], [0, 0, 0, 0], [1, 1]),
+)
 def fold(
     x: Tensor,
     output_sizes: Ints,
@@ -92,7 +100,9 @@ def fold(
     """A transposed convolution whose filter sends each row of a column to its own tap."""
     check(x.rank == 3, "needs an input of rank 3")
     _check_planar(paddings, output_sizes, kernel_sizes, strides, dilations)
-    spans = [size + paddings[i] + paddings[i + 2] for i, size in enumerate(output_sizes)]
+    low = paddings[:2]
+    high = with_overhang(output_sizes, low, paddings[2:], kernel_sizes, strides, dilations)
+    spans = [sum(parts) for parts in zip(low, output_sizes, high, strict=True)]
     counts = list(map(window_count, spans, kernel_sizes, strides, dilations))
     taps = kernel_sizes[0] * kernel_sizes[1]
     batch, channels = x.shape[0], x.shape[1] // taps
@@ -100,7 +110,7 @@ def fold(
         cinn.reshape(x, (batch * channels, taps, *counts)),
         cinn.reshape(pd.eye(taps, taps, x.dtype), (taps, 1, *kernel_sizes)),
         strides,
-        [paddings[i] for i in (0, 2, 1, 3)],
+        [low[0], high[0], low[1], high[1]],
         output_size=output_sizes,
         dilations=dilations,
     )

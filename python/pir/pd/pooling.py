@@ -11,11 +11,12 @@ from pir.ir.tensor import Ints, Tensor, as_tensor
 from pir.pd.cases import case, f32
 from pir.pd.common import along, channels_last, check_choice, choose, in_format
 from pir.pd.common_indexing import take
-from pir.pd.common_windows import pad_space, spatial_paddings
+from pir.pd.common_windows import pad_space, spatial_paddings, with_overhang
 from pir.pd.rules import define_widened
 from pir.symbolic import Size, product
 
 _IMAGE = f32[2, 9, 8, 13]
+_THIN = f32[2, 9, 1, 2]  # windows overhang it
 _NO_MAXIMUM = float(np.finfo(np.float32).min)  # of a window that lies in the padding, in Paddle
 
 
@@ -27,6 +28,8 @@ _NO_MAXIMUM = float(np.finfo(np.float32).min)  # of a window that lies in the pa
     case(_IMAGE, [1, 1], pooling_type="avg", adaptive=True),
     case(_IMAGE, [3, 17], pooling_type="avg", adaptive=True),
     case(_IMAGE, [2, 2], global_pooling=True),
+    *(case(_THIN, [2, 3], [2, 3], pooling_type=t) for t in ("max", "avg")),
+    *(case(_THIN, [7, 4], [3, 2], [1, 0], True, e, pooling_type="avg") for e in (False, True)),
     *(
         case(f32[1, 1, 5, 5], [1, 1], [3, 3], ceil_mode=True, pooling_type=t)
         for t in ("max", "avg")
@@ -53,6 +56,7 @@ def pool(op: Op, x: Tensor, kernel_size: Ints, data_format: str, pooling_type: s
 
 @define_widened(
     case(_IMAGE, [3, 2], [2, 2], [1, 0], True),
+    case(_THIN, [2, 3], [2, 2]),
     case(f32[2, 6, 7, 3].within(0, 2), [2, 2], data_format="NHWC", norm_type=1.5),
 )
 def lp_pool2d(op: Op, x: Tensor, kernel_size: Ints, data_format: str, norm_type: float) -> Tensor:
@@ -66,6 +70,7 @@ def lp_pool2d(op: Op, x: Tensor, kernel_size: Ints, data_format: str, norm_type:
     case(_IMAGE, [3, 2], [2, 2], [1, 0]),
     case(f32[1, 2, 3, 4].within(1, 1), [2, 2]),
     case(_IMAGE, [3, 2], [2, 2], [0, 1], ceil_mode=True),
+    case(_THIN, [2, 3], [2, 2]),
     case(_IMAGE, [3, 17], adaptive=True),
     case(_IMAGE, [2, 2], global_pooling=True),
     name="max_pool2d_with_index",
@@ -103,16 +108,20 @@ def _slide(op: Op, x: Tensor, window: Ints, kind: str) -> Tensor:
     low, high = spatial_paddings(op, space, window)
     if op.ceil_mode:
         high = tuple(after + stride - 1 for after, stride in zip(high, op.strides, strict=True))
+    reach = high
+    if op.padding_algorithm != "SAME":
+        reach = with_overhang(space, low, high, window, op.strides, (1,) * len(window))
     if kind == "max":
-        out = cinn.pool(pad_space(x, x.dtype.lowest, low, high), "max", window, op.strides)
+        out = cinn.pool(pad_space(x, x.dtype.lowest, low, reach), "max", window, op.strides)
         widths = zip(low + high, window * 2, strict=True)
         has_empty = any(symbolic.at_most(width, padding) for padding, width in widths)
         return pd.maximum(out, as_tensor(_NO_MAXIMUM, x.dtype)) if has_empty else out
-    sums = cinn.pool(pad_space(x, 0, low, high), "sum", window, op.strides)
+    sums = cinn.pool(pad_space(x, 0, low, reach), "sum", window, op.strides)
     if kind == "sum":
         return sums
     if not any(width != 0 for width in low + high):
-        return sums / product(window)
+        overhangs = zip(window, reach, strict=True)
+        return sums / product(width - overhang for width, overhang in overhangs)
     divisor = as_tensor(1, x.dtype)
     for axis, parts in enumerate(zip(space, window, op.strides, low, strict=True), 1):
         covered = _covered(sums.shape[axis], *parts, op.exclusive)

@@ -102,24 +102,31 @@ def matmul(x, y, transpose_x=False, transpose_y=False):
     return (x.swapaxes(-1, -2) if transpose_x else x) @ (y.swapaxes(-1, -2) if transpose_y else y)
 
 
-def _windows(x, window, strides, paddings, dilations, fill):
-    """[batch, channel, y, x, tap y, tap x]. The paddings are top, bottom, left and right."""
+def _windows(x, window, strides, paddings, dilations, fill, beyond):
+    """[batch, channel, y, x, tap y, tap x]. The paddings are top, bottom, left and right.
+
+    They hold `fill`, and a window that overhangs them reads `beyond`.
+    """
     spans = [(size - 1) * step + 1 for size, step in zip(window, dilations, strict=True)]
-    views = sliding_window_view(pad(x, [0, 0, 0, 0, *paddings], fill), spans, (2, 3))
+    padded = pad(x, [0, 0, 0, 0, *paddings], fill)
+    below, right = np.maximum(np.subtract(spans, padded.shape[2:]), 0)
+    if 0 not in x.shape[2:] and below < strides[0] and right < strides[1]:
+        padded = pad(padded, [0, 0, 0, 0, 0, below, 0, right], beyond)
+    views = sliding_window_view(padded, spans, (2, 3))
     return views[:, :, :: strides[0], :: strides[1], :: dilations[0], :: dilations[1]]
 
 
 def conv2d(x, filter, strides, paddings, algorithm, dilations, groups):
-    windows = _windows(x, filter.shape[2:], strides, paddings, dilations, 0)
+    windows = _windows(x, filter.shape[2:], strides, paddings, dilations, 0, 0)
     pairs = zip(np.split(windows, groups, 1), np.split(filter, groups), strict=True)
     parts = [np.tensordot(part, taps, ([1, 4, 5], [1, 2, 3])) for part, taps in pairs]
     return np.concatenate(parts, -1).transpose(0, 3, 1, 2)
 
 
 def pool2d(x, window, strides, paddings, ceil_mode, exclusive, data_format, kind):
-    def windows(x, fill):
-        return _windows(x, window, strides, np.repeat(paddings, 2), (1, 1), fill)
+    def windows(x, fill, beyond=0):
+        return _windows(x, window, strides, np.repeat(paddings, 2), (1, 1), fill, beyond)
 
     if kind == "max":
-        return windows(x, -np.inf).max((4, 5))
+        return windows(x, -np.inf, -np.inf).max((4, 5))
     return windows(x, 0).sum((4, 5)) / windows(np.ones_like(x), int(not exclusive)).sum((4, 5))

@@ -207,6 +207,32 @@ def dilated_winograd_form_whose_tiles_lie_in_the_padding(g):
 
 
 @case
+def windows_that_overhang_their_input(g):
+    x, thin = g.input((2, 19, (2, 9, 3), (2, 3, 41))), g.input((1, 3, 1, (1, 4, 50)))
+
+    def strided(x, shape, groups=1):
+        return g.conv2d(x, g.weight(shape), shape[2:], [0] * 4, "EXPLICIT", [1, 1], groups)
+
+    pools = (
+        g.pool2d(x, [3, 5], [2, 3], [0, padding], False, exclusive, "NCHW", kind)
+        for padding, exclusive, kind in ((1, True, "max"), (1, False, "avg"), (1, True, "avg"))
+    )
+    mean = g.pool2d(thin, [3, 2], [3, 2], [0, 0], False, True, "NCHW", "avg")
+    convs = strided(x, (24, 19, 3, 3)), strided(x, (19, 1, 3, 3), 19), strided(thin, (16, 3, 4, 4))
+    return (*pools, mean, *convs)
+
+
+def test_a_window_may_not_overhang_by_a_whole_stride():
+    g = Graph()
+    x = g.input((1, 1, (3, 4, 5), 3))
+    model = pir.compile(
+        program_of([g.returns(g.pool2d(x, [3, 3], [2, 2], [0, 0], False, True, "NCHW", "max"))])
+    )
+    with pytest.raises(pir.Error, match="size 1 is too small for the window, which needs 2"):
+        model(np.zeros((1, 1, 1, 3), np.float32))
+
+
+@case
 def lone_output_channels(g):
     x = g.input((2, 19, N, M))
     rows = g.matmul(g.input((N, 37)), g.weight((37, 1)))
