@@ -5,7 +5,11 @@ Attributes that only changed their width, or were added with a default, need not
 
 from pir.paddle_format.graph import Block
 
-_RENAMED = {"feed": "data", "legacy_reshape": "reshape"}
+_RENAMED = {
+    "feed": "data",
+    "legacy_reshape": "reshape",
+    "sync_batch_norm_": "batch_norm_",  # they differ only while training on several devices
+}
 
 
 def upgrade(top: Block) -> None:

@@ -70,6 +70,16 @@ def test_narrower_attributes_and_extra_results(small_model, tmp_path, version):
     assert str(pir.load(path)) == str(pir.load(small_model))
 
 
+def test_sync_batch_norm(small_model, real_paddle, tmp_path):
+    """Paddle's CPU build can neither export nor run it. It has the signature of batch_norm_."""
+    path = shutil.copytree(small_model.parent, tmp_path / "model") / small_model.name
+    assert '"1.batch_norm_"' in path.read_text()
+    path.write_text(path.read_text().replace('"1.batch_norm_"', '"1.sync_batch_norm_"'))
+    images = np.random.default_rng(0).normal(size=(2, 3, 6, 7)).astype(np.float32)
+    expected = real_paddle.run(small_model, images)
+    np.testing.assert_allclose(pir.compile(pir.load(path))(images), expected, atol=1e-5)
+
+
 def test_rms_norm_before_paddle_3_3(tmp_path):
     def value(id, shape):
         return {"%": id, "TT": {"#": "0.t_dtensor", "D": [{"#": "0.t_f32"}, shape, "NCHW", [], 0]}}
