@@ -1,20 +1,28 @@
 """Reads and writes files so that every failure is an `Error`, and none leaves half a file."""
 
 import contextlib
+import ctypes
 import mmap
 import os
 import re
 import stat
 from collections.abc import Iterator
+from ctypes import c_int, c_long, c_size_t, c_void_p
 from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import numpy as np
 
 from pir.errors import Error
 
+M = TypeVar("M", bound=mmap.mmap)
+
 PARTIAL_NAME = re.compile(r"\.pir-[0-9a-f]{16}\.partial")  # of a file still being written
+
+_MAP_FIXED = 0x10
+_mmap = ctypes.CDLL(None, use_errno=True).mmap
+_mmap.restype, _mmap.argtypes = c_void_p, (c_void_p, c_size_t, c_int, c_int, c_int, c_long)
 
 _FAILED_DOWNLOADS = {
     rb"version https://git-lfs": "is a Git LFS pointer; fetch the real file with `git lfs pull`",
@@ -51,20 +59,28 @@ def atomic_write(path: str | os.PathLike[str], *, durable: bool = True) -> Itera
 @contextlib.contextmanager
 def open_regular(path: str | os.PathLike[str]) -> Iterator[BufferedReader]:
     """Opens a file for reading. Refuses pipes and devices, which may block or never end."""
-    with _reporting("read", path):
-        if not stat.S_ISREG(os.stat(checked_path(path)).st_mode):
-            raise Error(f"cannot read {os.fspath(path)}: it is not a regular file")
-        with open(path, "rb") as file:
-            yield file
+    with _reporting("read", path), _open_regular(checked_path(path)) as file:
+        yield file
 
 
 def map_file(path: Path) -> memoryview:
     """The bytes of a model's file. Call it `in_file`."""
-    if not stat.S_ISREG(os.stat(path).st_mode):
-        raise Error("is not a regular file")
-    with open(path, "rb") as file:
+    with _open_regular(path) as file:
         refuse_failed_download(file.peek())
-        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        return memoryview(map_whole(file, mmap.mmap))
+
+
+def map_whole(file: BinaryIO, kind: type[M]) -> M:
+    """Maps a file for reading, and keeps no descriptor, of which a process may have few.
+
+    `mmap.mmap` would keep one, so it only reserves the addresses, and the file goes over them.
+    """
+    size = os.fstat(file.fileno()).st_size
+    mapping = kind(-1, size, flags=mmap.MAP_PRIVATE, prot=mmap.PROT_READ)
+    address, flags = np.frombuffer(mapping, np.uint8).ctypes.data, mmap.MAP_SHARED | _MAP_FIXED
+    if _mmap(address, size, mmap.PROT_READ, flags, file.fileno(), 0) != address:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return mapping
 
 
 def bytes_of(array: np.ndarray) -> memoryview:
@@ -94,6 +110,12 @@ def checked_path(path: object) -> str:
     if not isinstance(path, str | os.PathLike) or "\0" in os.fsdecode(path):
         raise Error(f"expected a path, not {path!r:.100}")
     return os.fsdecode(path)
+
+
+def _open_regular(path: str | Path) -> BufferedReader:
+    if not stat.S_ISREG(os.stat(path).st_mode):
+        raise OSError("is not a regular file")
+    return open(path, "rb")
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ from typing import BinaryIO
 import numpy as np
 
 from pir.errors import Error
+from pir.runtime.files import map_whole
 
 ALIGNMENT = 64
 _HUGE_PAGE = 2 << 20
@@ -36,7 +37,7 @@ class Block(mmap.mmap):
     @classmethod
     def of_rest(cls, file: BinaryIO) -> "Block":
         """All that is left to read of a file, in pages that every process shares."""
-        block = cls(file.fileno(), 0, access=mmap.ACCESS_READ)
+        block = map_whole(file, cls)
         block.start, block.length = file.tell(), len(block) - file.tell()
         return block
 
