@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 from mlir import ir
 
-import pir.passes  # noqa: F401 (registers the dialects)
 from pir import safetensors
 from pir.errors import Error
+from pir.ir.context import session
+from pir.passes.parameters import name_of, parameters_in
 from pir.runtime.files import atomic_write, in_file, map_file
 
 __all__ = ["parse", "read", "write"]
@@ -31,10 +32,16 @@ def read(
     path: Path, weights_path: Path | None = None
 ) -> tuple[ir.Module, dict[str, np.ndarray], dict[str, str]]:
     with in_file(path):
-        _check_text(bytes(map_file(path)))
-    module, beside = ir.Module.parseFile(str(path)), path.with_suffix(safetensors.SUFFIX)
+        _check_text(source := bytes(map_file(path)))
+    if str(path).encode(errors="replace") == bytes(path):
+        module = ir.Module.parseFile(str(path))
+    else:  # MLIR's locations can only name a file in UTF-8
+        with in_file(path), session():
+            module = ir.Module.parse(source)
+    beside = path.with_suffix(safetensors.SUFFIX)
     if weights_path or beside.exists():
-        return module, *safetensors.read(weights_path or beside)
+        needed = set(map(name_of, parameters_in(module.operation)))
+        return module, *safetensors.read(weights_path or beside, needed)
     return module, {}, {}
 
 

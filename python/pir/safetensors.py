@@ -1,11 +1,12 @@
 """The safetensors format: the length of a JSON header, the header, then the arrays' bytes."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+from safetensors import SafetensorError, safe_open
 
 from pir.errors import Error
 from pir.ir import dtypes
@@ -15,34 +16,28 @@ SUFFIX = ".safetensors"
 
 _METADATA = "__metadata__"
 _CODES = {d.name: d.mnemonic.upper() for d in dtypes.ALL} | {"uint8": "U8", "bool": "BOOL"}
-_DTYPES = {code: dtypes.as_dtype(name) for name, code in _CODES.items()}
 
 
-def read(path: Path) -> tuple[dict[str, np.ndarray], dict[str, str]]:
-    """The weights, which map the file, and the metadata."""
+def read(path: Path, needed: Container[str]) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    """The weights and the metadata. Tensors of other dtypes than ours must not be `needed`."""
+    weights = {}
     with in_file(path):
-        data = map_file(path)
-        start = 8 + int.from_bytes(data[:8], "little")
-        if start > len(data):
-            raise Error("is cut short, or is not a safetensors file")
+        map_file(path)  # which names what is no file, or a failed download
         try:
-            header = json.loads(bytes(data[8:start]))
-            metadata = {key: str(text) for key, text in header.pop(_METADATA, {}).items()}
-            return {name: _weight(name, header[name], data[start:]) for name in header}, metadata
-        except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
-            raise Error("has a damaged header") from None
-
-
-def _weight(name: str, entry: Any, data: memoryview) -> np.ndarray:
-    if (dtype := _DTYPES.get(entry["dtype"])) is None:
-        raise Error(f"has the weight '{name}' in {entry['dtype']}, which is not supported")
-    begin, end = entry["data_offsets"]
-    if end > len(data):
-        raise Error(f"is cut short at the weight '{name}'")
-    return np.frombuffer(data[begin:end], dtype.numpy).reshape(entry["shape"])
+            with safe_open(path, "numpy") as file:
+                for name in file.offset_keys():
+                    if (code := file.get_slice(name).get_dtype()) in _CODES.values():
+                        weights[name] = file.get_tensor(name)
+                        weights[name].flags.writeable = False
+                    elif name in needed:
+                        raise Error(f"has the weight '{name}' in {code}, which is not supported")
+                return weights, file.metadata() or {}
+        except (SafetensorError, ValueError) as error:  # the second for a shape that NumPy refuses
+            raise Error(f"is cut short, or is not a valid safetensors file ({error})") from None
 
 
 def write(file: BinaryIO, weights: Mapping[str, np.ndarray], metadata: Mapping[str, str]) -> None:
+    """Streams the weights into the file. The library would hold two more copies, or need a path."""
     if _METADATA in weights:
         raise Error(f"a weight cannot be called {_METADATA}")
     widest_first = sorted(weights.items(), key=lambda item: -item[1].itemsize)  # so all are aligned

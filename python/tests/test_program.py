@@ -1,5 +1,8 @@
 """Saving and loading programs as MLIR, and running passes on them."""
 
+import json
+import os
+
 import numpy as np
 import pytest
 from mlir import ir
@@ -86,6 +89,37 @@ def test_cut_weights(program, tmp_path, kept):
     weights.write_bytes(weights.read_bytes()[:kept])
     with pytest.raises(pir.Error, match=r"model\.safetensors: is cut short"):
         pir.load(tmp_path / "model.mlir")
+
+
+def write_safetensors(path, name, code, shape):
+    """The program's weight as three zeros, and four bytes of another tensor."""
+    header = {
+        "__metadata__": None,
+        '权重 "w"': {"dtype": "F32", "shape": [3], "data_offsets": [0, 12]},
+        name: {"dtype": code, "shape": shape, "data_offsets": [12, 16]},
+    }
+    text = json.dumps(header).encode()
+    path.write_bytes(len(text).to_bytes(8, "little") + text + bytes(16))
+
+
+@pytest.mark.parametrize("code, size", [("U32", 1), ("F8_E4M3", 4), ("F4", 8)])
+def test_a_tensor_of_a_foreign_dtype_matters_only_if_it_is_used(tmp_path, code, size):
+    (path := tmp_path / "model.mlir").write_text(SOURCE, "utf-8")
+    write_safetensors(tmp_path / "model.safetensors", "other", code, [size])
+    loaded = pir.load(path)
+    assert (loaded.weights['权重 "w"'].tolist(), loaded.metadata) == ([0, 0, 0], {})
+    path.write_text(SOURCE.replace('权重 \\"w\\"', "other"))
+    with pytest.raises(pir.Error, match=f"safetensors: has the weight 'other' in {code}"):
+        pir.load(path)
+
+
+@pytest.mark.parametrize("name", ["model.mlir", "model.mlirbc", "inference.json"])
+def test_a_folder_whose_name_is_not_utf8(program, tmp_path, name):
+    program.save(path := tmp_path / os.fsdecode("模型".encode("gbk") + b"\xff") / name)
+    assert pir.load(path).weights['权重 "w"'].tolist() == [0, 2, 4]
+    path.write_text("nonsense")
+    with pytest.raises(pir.Error, match=name):
+        pir.load(path)
 
 
 def test_deep_text(tmp_path):
