@@ -86,6 +86,13 @@ int pirOptMain(int argc, char **argv, DialectRegistry *registry) {
   registerGPUDialectTranslation(*registry);
   registerLLVMDialectTranslation(*registry);
   registerNVVMDialectTranslation(*registry);
-  return failed(MlirOptMain(argc, argv, "PIR optimizer driver\n", *registry));
+  bool has_failed = failed(MlirOptMain(argc, argv, "PIR optimizer driver\n", *registry));
+  // LLVM would report this at exit, but the caller leaves without running destructors.
+  llvm::outs().flush();
+  if (std::error_code cause = llvm::outs().error()) {
+    llvm::errs() << "pir-opt: error: cannot write to standard output: " << cause.message() << "\n";
+    return 1;
+  }
+  return has_failed;
 }
 }

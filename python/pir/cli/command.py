@@ -1,6 +1,8 @@
 """What the commands share. It imports no MLIR."""
 
 import argparse
+import errno
+import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
@@ -20,7 +22,8 @@ class Command(argparse.ArgumentParser):
     def running(self) -> Iterator[argparse.Namespace]:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # ends quietly under `| head`
         try:
-            yield self.parse_intermixed_args()
+            with _writing_output():
+                yield self.parse_intermixed_args()
         except Error as error:
             self.error(str(error))
         except KeyboardInterrupt:
@@ -33,6 +36,23 @@ class Command(argparse.ArgumentParser):
         self.add_argument(
             "--plain", action="store_true", help="compile without fusion, vectors or threads"
         )
+
+
+@contextmanager
+def _writing_output() -> Iterator[None]:
+    """Other files report their own failures, so a failed write that gets here is of this one."""
+    if sys.stdout is None:
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115 (the command was started without one)
+    try:
+        try:
+            yield
+        finally:
+            sys.stdout.flush()
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        raise Error(f"cannot write to standard output: {error.strerror}") from None
 
 
 def assignments(items: Sequence[str], example: str) -> dict[str, str]:

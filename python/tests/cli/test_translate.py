@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 import pir
 
@@ -57,3 +58,14 @@ def test_paddle_reads_non_finite_attributes(real_paddle, tmp_path):
     }"""
     run("translate", "-o", path := tmp_path / "model.json", input=source)
     np.testing.assert_equal(real_paddle.run(path, np.ones(2, "f")), [[np.nan, -np.inf]])
+
+
+@pytest.mark.parametrize("tool, option", [("translate", "-"), ("opt", "-"), ("run", "--help")])
+def test_a_full_standard_output_is_an_error(tool, option, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    command = [sys.executable, "-c", f"from pir.cli.{tool} import main; main()", option]
+    source = b"func.func @main(%x: tensor<f32>) -> tensor<f32> { return %x : tensor<f32> }"
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run(command, input=source, stdout=full, stderr=subprocess.PIPE)
+    message = f"pir-{tool}: error: cannot write to standard output: No space left on device\n"
+    assert (done.returncode, done.stderr.decode()) == (1, message)
