@@ -4,7 +4,10 @@ The public surface is `__all__`, here and in `pir.runtime`. Names load on first 
 `pir.runtime` works where MLIR is not installed.
 """
 
+import concurrent.futures.thread  # noqa: F401 (see `_compiler_lock`)
 import importlib.util
+import os
+import threading
 from typing import TYPE_CHECKING, Any
 
 from pir.errors import Error
@@ -49,6 +52,16 @@ _HOMES = {
     "transforms": ["grad", "trace"],
 }
 
+# Held while a thread touches IR, or imports the compiler. A fork waits for it, or the child would
+# find that work half done for ever. Hooks that are registered later run earlier, so the import
+# above makes a fork wait here before it takes the locks of `logging` and of thread pools.
+_compiler_lock = threading.RLock()
+os.register_at_fork(
+    before=_compiler_lock.acquire,
+    after_in_parent=_compiler_lock.release,
+    after_in_child=_compiler_lock.release,
+)
+
 if TYPE_CHECKING:
     from pir import dist, inference, ops, runtime
     from pir.compiler import compile
@@ -71,6 +84,7 @@ else:
         if name not in ("inference", "runtime") and not importlib.util.find_spec("pir.compiler"):
             raise Error(f"pir.{name} needs all of pir; pir-runtime only runs .pirx files")
         home = next((home for home, names in _HOMES.items() if name in names), None)
-        module = importlib.import_module(f"pir.{home or name}")
+        with _compiler_lock:
+            module = importlib.import_module(f"pir.{home or name}")
         globals()[name] = getattr(module, name) if home else module
         return globals()[name]

@@ -118,11 +118,11 @@ def _build(
     on_stage: OnStage,
 ) -> Callable[[Weights], Artifact]:
     """Generates the code, which does not depend on the elements of the weights."""
-    from mlir.dialects import llvm  # slow to import, and a cached model does without
-
     target, gpu = (family.host, family) if isinstance(family, gpus.Target) else (family, None)
     module, options = program.module, f"optimize={int(optimize)} cpu={target.cpu}"
     with session():
+        from mlir.dialects import llvm  # slow to import, and a cached model does without
+
         on_stage("fusing", module)
         _fuse(module, f"{options} backend={GPU if gpu else CPU}", check_accuracy)
         inputs, outputs = _signature(functions.main_function(module.operation))

@@ -4,11 +4,14 @@ import os
 import platform
 import re
 import shlex
+import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import llvm
 
@@ -41,8 +44,7 @@ def build_library(llvm_ir: str, machine: str, cpu: str) -> bytes:
         run_tool([_TOOLS / "llc", *flags, *_TO_OBJECT, "-o", object_file], optimized)
         return object_file
 
-    with tempfile.TemporaryDirectory(prefix="pir-") as name:
-        folder = Path(name)
+    with scratch_folder() as folder:
         count = min(2 * usable_cores(), 1 + len(llvm_ir) // _BYTES_PER_PART)
         if count == 1:
             (folder / "whole").write_bytes(llvm_ir.encode())
@@ -71,8 +73,7 @@ def probe(machine: str, cpu: str) -> str | None:
     if not re.fullmatch(r"[\w.+-]+", cpu, re.ASCII):
         return None
     source = b"define <64 x i8> @f(<64 x i8> %x) { %y = add <64 x i8> %x, %x\n ret <64 x i8> %y }"
-    command = [str(_TOOLS / "llc"), f"-mtriple={machine}", f"-mcpu={cpu}"]
-    done = subprocess.run(command, input=source, capture_output=True)
+    done = run_tool([_TOOLS / "llc", f"-mtriple={machine}", f"-mcpu={cpu}"], source, check=False)
     return None if done.returncode or done.stderr else done.stdout.decode()
 
 
@@ -82,14 +83,46 @@ def _linker(machine: str) -> list[str]:
     return [f"{machine}-linux-gnu-gcc"]
 
 
-def run_tool(
-    command: Sequence[str | Path], input: bytes = b""
-) -> subprocess.CompletedProcess[bytes]:
-    tool = Path(command[0]).name
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Not a `TemporaryDirectory`, which a child forked meanwhile would remove as it exits."""
     try:
-        done = subprocess.run(command, input=input, capture_output=True)
+        folder = tempfile.mkdtemp(prefix="pir-")
+        try:
+            yield Path(folder)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+    except OSError as error:
+        raise Error(
+            f"compiling needs room in a temporary folder, which TMPDIR may name: {error.strerror}"
+        ) from None
+
+
+def run_tool(
+    command: Sequence[str | Path], input: bytes = b"", check: bool = True
+) -> subprocess.CompletedProcess[bytes]:
+    """Uses no pipe, since a child that another thread forks meanwhile would hold it open.
+
+    The streams are files in memory. With a whole path and `close_fds=False`, Python starts the
+    tool by `posix_spawn`, which needs no pipe either.
+    """
+    tool, program = Path(command[0]).name, shutil.which(command[0]) or command[0]
+    try:
+        with _memory_file() as stdin, _memory_file() as stdout, _memory_file() as stderr:
+            stdin.write(input)
+            stdin.seek(0)
+            done = subprocess.run(
+                [program, *command[1:]], stdin=stdin, stdout=stdout, stderr=stderr, close_fds=False
+            )
+            stdout.seek(0)
+            stderr.seek(0)
+            done.stdout, done.stderr = stdout.read(), stderr.read()
     except OSError as error:
         raise Error(f"compiling needs '{tool}', which cannot be run: {error.strerror}") from None
-    if done.returncode:
+    if check and done.returncode:
         raise Error(f"{tool} failed: {done.stderr.decode(errors='replace')[:2000]}")
     return done
+
+
+def _memory_file() -> BinaryIO:
+    return open(os.memfd_create("pir-tool"), "w+b")

@@ -2,12 +2,11 @@
 
 import importlib
 import logging
-import tempfile
 from pathlib import Path
 
 from mlir import ir
 
-from pir.cpu.toolchain import run_tool
+from pir.cpu.toolchain import run_tool, scratch_folder
 from pir.cuda.targets import ARCHITECTURES
 from pir.errors import Error
 from pir.ir import functions
@@ -50,7 +49,7 @@ def take_ptx(module: ir.Operation) -> bytes:
 
 def assemble(ptx: bytes, architecture: str) -> bytes:
     """A cubin. What `ptxas` says of each kernel's registers goes to the log."""
-    with tempfile.TemporaryDirectory(prefix="pir-") as folder:
+    with scratch_folder() as folder:
         source, cubin = Path(folder, "kernels.ptx"), Path(folder, "kernels.cubin")
         source.write_bytes(ptx)
         flags = f"--gpu-name={architecture}", "--verbose"

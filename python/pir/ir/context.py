@@ -1,17 +1,15 @@
 """The context that programs live in, and MLIR's diagnostics as `pir.Error`."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
 from mlir import ir
 
+from pir import _compiler_lock
 from pir.errors import Error
 from pir.ir import native
 from pir.ir.locations import LocatedError, with_place
-
-_lock = threading.RLock()  # a context without threading is not safe to share
 
 
 @cache
@@ -24,8 +22,11 @@ def _context() -> ir.Context:
 
 @contextmanager
 def session(context: ir.Context | None = None) -> Iterator[None]:
-    """Everything that touches IR from outside a pass runs in one of these."""
-    with _lock, context or _context(), ir.Location.unknown():
+    """Everything that touches IR from outside a pass runs in one of these.
+
+    Threads take turns, since a context without threading is not safe to share.
+    """
+    with _compiler_lock, context or _context(), ir.Location.unknown():
         try:
             yield
         except ir.MLIRError as error:
