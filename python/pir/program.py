@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -79,6 +80,11 @@ class Program:
         with session():
             return self.module.operation.get_asm(assume_verified=True)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        with session():
+            self.module.operation.write_bytecode(bytecode := io.BytesIO())
+        return _unpickle, (bytecode.getvalue(), self.weights, self.metadata)
+
     def clone(self) -> Program:
         with session():
             return Program(cloning.clone_module(self.module), self.weights, self.metadata)
@@ -134,6 +140,11 @@ class Program:
         if self._main_handles is not None:
             self._main_handles.close()
             self._main_handles = None
+
+
+def _unpickle(bytecode: bytes, weights: dict[str, np.ndarray], metadata: dict[str, str]) -> Program:
+    with session():
+        return Program(ir.Module.parse(bytecode), weights, metadata)
 
 
 def check_program(program: object) -> None:

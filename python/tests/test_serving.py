@@ -1,8 +1,13 @@
 """What `runtime/` checks with models written in C, with one that the compiler made."""
 
 import itertools
+import multiprocessing
+import pickle
 import re
-from concurrent.futures import ThreadPoolExecutor
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -52,3 +57,85 @@ def test_a_loop_that_never_ends_meets_a_limit():
     with pytest.raises(pir.Error, match=r"timeout of 0\.5 seconds"):
         model(np.zeros(0, np.float32))
     assert model(np.float32([-1]))[0].tolist() == [-1]
+
+
+def test_a_timeout_ends_a_loop_that_launches_no_kernel(tmp_path):
+    (path := tmp_path / "spin.mlir").write_text("""
+func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
+  %true = arith.constant true
+  %y = scf.while (%a = %x) : (tensor<?xf32>) -> tensor<?xf32> {
+    scf.condition(%true) %a : tensor<?xf32>
+  } do {
+  ^bb0(%b: tensor<?xf32>):
+    scf.yield %b : tensor<?xf32>
+  }
+  return %y : tensor<?xf32>
+}""")
+    with pytest.raises(pir.Error, match="timeout"):
+        pir.compile(pir.load(path), timeout=0.05)(np.zeros(1, np.float32))
+
+
+def test_a_timeout_stops_attention_midway():
+    """The whole of it would take minutes."""
+
+    def attend(x):
+        return pir.ops.softmax(x @ x.mT, -1) @ x
+
+    model = pir.compile(pir.trace(attend, x=pir.Input([1, "n", 16])), threads=1, timeout=0.1)
+    with pytest.raises(pir.Error, match="timeout"):
+        model(np.zeros((1, 500_000, 16), np.float32))
+
+
+def test_a_model_travels_to_another_process(model):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        np.testing.assert_equal(pool.submit(model, image(2, 9, 7)).result(), model(image(2, 9, 7)))
+
+
+def test_a_pickled_program_is_the_same(small_model):
+    program = pir.load(small_model)
+    copy = pickle.loads(pickle.dumps(program))
+    assert str(copy) == str(program)
+    np.testing.assert_equal(copy.weights, program.weights)
+
+
+FORKING = """
+import os, signal, sys, threading, time
+import numpy as np, pir
+
+def work():
+    program = pir.load(sys.argv[1])
+    return pir.compile(program)(np.ones((1, 3, 4, 4), "f"))[0].shape == (1, 200)
+
+signal.alarm(200)
+wait, go = os.pipe()
+(thread := threading.Thread(target=lambda: print(work(), flush=True))).start()
+children = []
+while thread.is_alive():  # from the first import to the linker
+    time.sleep(0.03)
+    if (child := os.fork()) == 0:
+        signal.alarm(200)
+        if len(children) == 0:
+            os._exit(not work())
+        if len(children) % 8 == 0:  # an ordinary exit must not remove the parent's files
+            sys.exit(not pir.load(sys.argv[1]))
+        os.close(go)
+        os.read(wait, 1)  # the parent must finish while its children live
+        os._exit(0)
+    children.append(child)
+os.close(go)
+print({os.waitpid(child, 0)[1] for child in children})
+"""
+
+
+def test_forking_while_another_thread_compiles(small_model, monkeypatch):
+    monkeypatch.setenv("PIR_CACHE_MB", "0")
+    command = [sys.executable, "-W", "ignore", "-c", FORKING, small_model]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("True\n{0}\n", "")
+
+
+def test_a_temporary_folder_without_room_is_an_error(monkeypatch):
+    monkeypatch.setenv("PIR_CACHE_MB", "0")
+    monkeypatch.setattr(tempfile, "tempdir", "/dev/full")
+    with pytest.raises(pir.Error, match="needs room in a temporary folder"):
+        pir.compile(pir.trace(lambda x: x, x=pir.Input([1])))

@@ -14,6 +14,7 @@ from pir.symbolic import Size, Sizes, ceildiv, maximum, minimum, product
 
 _UNITS_PER_THREAD = 4  # at most, to even out the threads' loads
 _LEAST_ROWS = 48  # of a unit; fewer leave too large a share to partial tiles
+_MOST_WORK = 2**30  # multiply-adds of a unit, since a call can only stop between units
 _WIDE = 3  # columns per row, from which on the weights outweigh the activations
 
 
@@ -46,15 +47,20 @@ class Partition:
         most_rows: Size,
         columns: Size,
         blocking: Blocking | None,
+        row_work: Size,
     ) -> "Partition":
-        """`most_rows` are as many as stay in the cache from one block of columns to the next."""
+        """`most_rows` are as many as stay in the cache from one block of columns to the next.
+
+        `row_work` counts the multiply-adds of one row.
+        """
         threads, rows, batches = THREADS.expr, product(extents), product(batch)
         steps = ceildiv(rows, step)
         worthwhile = batches * rows // (_LEAST_ROWS * threads)
         per_thread = minimum(worthwhile, _UNITS_PER_THREAD, threads * threads)  # 1 if it is alone
         row_blocks = maximum(threads * maximum(per_thread, 1) // maximum(batches, 1), 1)
         if blocking is None:
-            return cls(batch, extents, step, minimum(row_blocks, steps))
+            for_stopping = ceildiv(rows, maximum(_MOST_WORK // maximum(row_work, 1), _LEAST_ROWS))
+            return cls(batch, extents, step, minimum(maximum(row_blocks, for_stopping), steps))
 
         is_wide = minimum(maximum(columns - _WIDE * rows, 0), 1)
         panels = ceildiv(columns, blocking.panel)

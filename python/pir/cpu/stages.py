@@ -41,6 +41,7 @@ def schedule(launcher: Launcher, plan: Plan) -> None:
     height = math.lcm(*(products.tile_height(node, target) for node in by_tiles))
     first, batch_axes = contractions[0], max(map(products.batch_axes, contractions))
     row_bytes = maximum(product(first.extents[-1:]) * first.dtype.bytes, 1)
+    row_work = sum(product(node.extents) * node.shape[-1] for node in contractions)
     partition = Partition.of(
         batch=plan.rows[:batch_axes],
         extents=plan.rows[batch_axes:],
@@ -48,8 +49,9 @@ def schedule(launcher: Launcher, plan: Plan) -> None:
         most_rows=2 * target.cache_bytes // row_bytes,
         columns=first.shape[-1],
         blocking=products.blocking(first, target) if len(stages) == 1 and by_tiles else None,
+        row_work=row_work,
     )
-    work = product(plan.rows) * sum(product(node.extents) * node.shape[-1] for node in contractions)
+    work = product(plan.rows) * row_work
     cycles = work // maximum(partition.units * 2 * target.lanes(first.dtype), 1)
 
     with (

@@ -69,6 +69,11 @@ class Services:
         """Whether nothing has failed so far. After a failure, services give no memory."""
         return self.field("status").equals(0)
 
+    def unless_stopped(self, condition: Scalar) -> Scalar:
+        """A loop's condition, which `read` makes false after a failure, timeout or interrupt."""
+        slot = store_words(stack_array(self.function, 1), [condition])
+        return ~Scalar.of(self.invoke("read", slot, 0, 8, returns=word_type())).equals(0)
+
     def address(self, name: str) -> ir.Value:
         return load_pointer(self.call, _FIELDS.index(name))
 

@@ -274,8 +274,8 @@ class _Host:
                 with ir.InsertionPoint(new_block):
                     self.values.receive(block.arguments, new_block.arguments)
                     end, operands = functions.terminator(block).name, self.block(block)
-                    if end == "scf.condition":  # after a failure, nothing computes the condition
-                        operands[0] = (Scalar.of(operands[0]) & self.services.is_well()).value
+                    if end == "scf.condition":
+                        operands[0] = self.services.unless_stopped(Scalar.of(operands[0])).value
                     ir.Operation.create(end, [], operands)
         self.values.receive(operation.results, copy.results)
 

@@ -60,6 +60,7 @@ class Model:
         _require_positive("threads", threads, numbers.Integral, "integer")
         _require_positive("memory_limit", memory_limit, numbers.Integral, "number of bytes")
         _require_positive("timeout", timeout, numbers.Real, "number of seconds")
+        self._options = threads, memory_limit, timeout
         host.require_cpu(artifact.machine, artifact.cpu_features)
         cores = host.usable_cores()
         self._job = mpi.join(artifact.ranks) if artifact.ranks > 1 else None
@@ -78,6 +79,10 @@ class Model:
         self._gpu = GpuEngine(self._artifact, engine, gpu_limit) if artifact.gpu else None
         self._engine = self._gpu or engine
         self._signature = Signature(artifact.inputs, self._gpu.adopt if self._gpu else None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the code, the weights and the options as they were given."""
+        return Model, (self._artifact, *self._options)
 
     @property
     def inputs(self) -> tuple[Input, ...]:
@@ -152,17 +157,17 @@ def load(
     memory_limit: int | None = None,
     timeout: float | None = None,
     *,
-    map_weights: bool = True,
+    map_weights: bool = False,
 ) -> Model:
     """Loads a `.pirx` file. It holds native code: load only files that you trust.
 
-    Mapped weights are shared between processes, but nothing may write into their file while the
-    model lives. With `map_weights=False` they are copied, and the file is free.
+    The weights are copied. With `map_weights`, all processes that load the file share them, but
+    nothing may write into it while the model lives.
     """
+    owner, ranks = pirx.read_rank(path)
+    if ranks > 1 and owner == 0:
+        path = pirx.path_of_rank(path, mpi.join(ranks).rank)
     artifact = pirx.read(path, map_weights=map_weights)
-    if artifact.ranks > 1 and (rank := mpi.join(artifact.ranks).rank) and not artifact.rank:
-        del artifact  # before the next one takes memory
-        artifact = pirx.read(path := pirx.path_of_rank(path, rank), map_weights=map_weights)
     with in_file(path):
         return Model(artifact, threads, memory_limit, timeout)
 

@@ -1,6 +1,7 @@
 """The `.pirx` file: an artifact in one piece. `docs/deploying.md` describes the format."""
 
 import codecs
+import contextlib
 import os
 import struct
 import zlib
@@ -59,6 +60,15 @@ def read(path: str | os.PathLike[str], *, map_weights: bool = False) -> Artifact
         return _read(file, map_weights)
 
 
+def read_rank(path: str | os.PathLike[str]) -> tuple[int, int]:
+    """Whose file it is, and of how many ranks, from its header alone."""
+    with open_regular(path) as file, in_file(path):
+        header_bytes, _, _ = _SIZES.unpack_from(_read_preamble(file), _STAMP.size)
+        with contextlib.suppress(ValueError, RecursionError):
+            return pirx_header.decode_rank(file.read(header_bytes))
+    return 0, 1  # `read` will tell a damaged file from one that was written wrongly
+
+
 def _pieces(header: bytes, artifact: Artifact) -> Iterator[bytes | memoryview]:
     _, weight_bytes = lay_out(weight.nbytes for weight in artifact.weights)
     yield _SIZES.pack(len(header), len(artifact.library), weight_bytes)
@@ -74,10 +84,11 @@ def _padding(header_bytes: int, library_bytes: int) -> int:
     return -(_PREAMBLE_BYTES + header_bytes + library_bytes) % _PAGE
 
 
-def _read(file: BufferedReader, map_weights: bool) -> Artifact:
+def _read_preamble(file: BufferedReader) -> bytes:
+    """Checks the kind of the file, its version and its length."""
     preamble = file.read(_PREAMBLE_BYTES)
     _check_kind(preamble)
-    _, version, expected_checksum = _STAMP.unpack_from(preamble)
+    _, version, _ = _STAMP.unpack_from(preamble)
     if version != VERSION:
         advice = "upgrade pir" if version > VERSION else "compile the model again"
         raise Error(f"has format version {version}, but this pir reads {VERSION}: {advice}")
@@ -91,7 +102,14 @@ def _read(file: BufferedReader, map_weights: bool) -> Artifact:
         raise Error(f"is {cause}: it has {actual:,} bytes, but declares {declared:,}")
     if header_bytes > _MAX_HEADER_BYTES:
         raise Error(f"is damaged: its header exceeds {_MAX_HEADER_BYTES:,} bytes")
+    return preamble
 
+
+def _read(file: BufferedReader, map_weights: bool) -> Artifact:
+    preamble = _read_preamble(file)
+    _, _, expected_checksum = _STAMP.unpack_from(preamble)
+    header_bytes, library_bytes, weight_bytes = _SIZES.unpack_from(preamble, _STAMP.size)
+    padding_bytes = _padding(header_bytes, library_bytes)
     header, library = file.read(header_bytes), file.read(library_bytes)
     checksum = 0
     for piece in (preamble[_STAMP.size :], header, library, file.read(padding_bytes)):

@@ -65,6 +65,14 @@ def decode(text: bytes, library: bytes, block: weights.Block) -> Artifact:
     return Artifact(library=library, **{**vars(header), "weights": tuple(arrays)})
 
 
+def decode_rank(text: bytes) -> tuple[int, int]:
+    """`rank` and `ranks`, which a model that is not sharded leaves out."""
+    match json.loads(text):
+        case {"ranks": int(ranks)} as fields:
+            return _convert(fields.get("rank", 0), int, "header.rank"), ranks
+    return 0, 1
+
+
 def _convert(value: Any, kind: Any, place: str) -> Any:
     """`value`, from JSON, as the annotation `kind` describes it."""
     if type(value) is kind:

@@ -27,6 +27,7 @@ SIGNATURES = {
     "script": ([Input("steps", "int64", ("n", 2))], [Output("addresses", "int64", 1)]),
     "fill": ([vector("shape"), vector("is_output")], [Output("y", "uint8", 1)]),
     "repeat": ([vector("times")], []),
+    "linger": ([vector("plan")], []),
     "demand": ([vector("x")], [Output("y", "int64", 1)]),
     "weight_addresses": ([Input("count", "int64", ())], [Output("addresses", "int64", 1)]),
     "read_all": ([vector(f"i{n}", f"int{n}") for n in (8, 16, 32, 64)], [Output("y", "int64", 1)]),

@@ -138,6 +138,19 @@ MODEL(repeat) {
   return call->status;
 }
 
+TASK(doze) {
+  int is_let_off = arguments[0] && pthread_self() == (pthread_t)arguments[1];
+  for (int64_t i = 0; i < (is_let_off ? 1 : end - begin); ++i)
+    usleep(1000);
+}
+
+/* One loop of so many units, each of a millisecond. The caller may be let off its units' time. */
+MODEL(linger) {
+  const int64_t *plan = inputs[0];
+  call->parallel_for(call, doze, (int64_t[]){plan[1], pthread_self()}, plan[0], 1, 0);
+  return call->status;
+}
+
 TASK(demand_range) {
   for (int64_t i = begin; i < end; ++i)
     call->require(call, ((int64_t *)arguments[0])[i] >= 0, 0, i, ((int64_t *)arguments[0])[i]);

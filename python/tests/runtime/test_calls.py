@@ -3,6 +3,7 @@
 import ctypes
 import math
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -141,17 +142,34 @@ def test_a_timeout_stops_an_endless_loop(model):
         model("repeat", timeout=0.05)([-1])
 
 
-def test_ctrl_c_stops_an_endless_loop(model):
-    repeat = model("repeat", timeout=30)
-    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+@pytest.mark.parametrize("threads, only_workers_linger", [(1, 0), (3, 0), (3, 1)])
+def test_a_timeout_stops_a_kernel_midway(model, threads, only_workers_linger):
+    linger = model("linger", threads, timeout=0.3)
+    with pytest.raises(pir.Error, match="timeout"):
+        linger([10**6, only_workers_linger])
+
+
+@pytest.mark.parametrize(
+    "name, long, short", [("repeat", [-1], [1]), ("linger", [10**6, 0], [5, 0])]
+)
+def test_ctrl_c_stops_a_loop_or_a_kernel(model, name, long, short):
+    subject = model(name, timeout=30)
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         for _ in range(2):
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
             with pytest.raises(KeyboardInterrupt):
-                repeat([-1])
-            assert repeat([1]) == []
+                signal.setitimer(signal.ITIMER_REAL, 0.05)
+                subject(long)
+            assert subject(short) == []
     finally:
-        signal.signal(signal.SIGVTALRM, previous)
+        signal.signal(signal.SIGALRM, previous)
+
+
+def test_a_pickled_model_keeps_its_options(model):
+    copy = pickle.loads(pickle.dumps(model("fill", threads=1, memory_limit=1000)))
+    assert (copy.threads, copy([2], [1])[0].tolist()) == (1, [7, 7])
+    with pytest.raises(pir.Error, match="limit of 1,000 bytes"):
+        copy([2000], [1])
 
 
 def test_profile_counts_launches(model):

@@ -1,6 +1,8 @@
 """The arena, the pool of outputs, and the limits on both."""
 
 import itertools
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -58,6 +60,26 @@ def test_the_arena_grows_past_its_first_region(model):
     for _ in range(2):
         (addresses,) = script([(ALLOCATE, 600 * MB), (ALLOCATE, 1100 * MB), (ALLOCATE, 1)])
         assert addresses[1] >= addresses[0] + 600 * MB or addresses[0] >= addresses[1] + 1100 * MB
+
+
+def test_a_limit_on_addresses_leaves_room_for_what_calls_need(model, tmp_path):
+    """As `ulimit -v` sets it."""
+    model("script").save(path := tmp_path / "script.pirx")
+    script = f"""
+import resource, pir.runtime
+models = [pir.runtime.load({str(path)!r}, threads=1) for _ in range(50)]
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (400 << 20),) * 2)
+for model in models:
+    model([(0, 400)])
+for megabytes in (100, 100, 150, 1000, 1):
+    try:
+        print(len(set(models[1]([(0, megabytes << 20)] * 2)[0])))
+    except pir.Error as error:
+        print(error)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+    assert printed == [*"222", "out of memory: the system refused 1,048,576,000 more bytes", "2"]
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,11 @@
 
 import ctypes
 import dataclasses
+import gc
 import json
 import os
 import re
+import shutil
 import struct
 import zlib
 
@@ -51,8 +53,8 @@ def refuses(path, data, message):
             load(path, map_weights=map_weights)
 
 
-def test_a_model_with_copied_weights_no_longer_needs_its_file(saved):
-    original, model = saved.read_bytes(), load(saved, threads=1, map_weights=False)
+def test_a_loaded_model_no_longer_needs_its_file(saved):
+    original, model = saved.read_bytes(), load(saved, threads=1)
     saved.write_bytes(b"")
     x = np.ones((2, 3), np.float32)
     np.testing.assert_array_equal(model(x, x)[0], 3 * x)
@@ -65,12 +67,34 @@ def test_mapped_weights_take_no_memory_and_outlive_a_new_save(artifact, tmp_path
     path, weight = tmp_path / "a.pirx", np.arange(4 << 20)
     pirx.write(path, artifact("weight_addresses", weights=(np.ones(3), weight)), durable=False)
     before = resident_mb()
-    model = load(path)
+    model = load(path, map_weights=True)
     assert resident_mb() - before < 4
     Model(artifact("add")).save(path)
     (addresses,) = model(2)
     assert addresses[1] % 64 == 0
     assert ctypes.string_at(int(addresses[1]), weight.nbytes) == weight.tobytes()
+
+
+def test_copying_over_the_file_leaves_the_weights_alone(artifact, tmp_path):
+    old, new, weight = tmp_path / "old.pirx", tmp_path / "new.pirx", np.arange(5000)
+    for path, weights in ((old, (weight,)), (new, (-weight,))):
+        pirx.write(path, artifact("weight_addresses", weights=weights), durable=False)
+    model = load(old)
+    shutil.copyfile(new, old)
+    assert ctypes.string_at(int(model(1)[0][0]), weight.nbytes) == weight.tobytes()
+
+
+@pytest.mark.parametrize("map_weights", [False, True])
+def test_loaded_models_hold_no_descriptors(artifact, saved, tmp_path, map_weights):
+    """Each reuses the descriptor of the one before it, and must still get its own code."""
+    pirx.write(tmp_path / "echo.pirx", artifact("echo"), durable=False)
+    gc.collect()
+    before, paths = os.listdir("/proc/self/fd"), [saved, tmp_path / "echo.pirx"] * 20
+    models = [load(path, map_weights=map_weights) for path in paths]
+    assert os.listdir("/proc/self/fd") == before
+    x = np.ones((1, 3), np.float32)
+    assert all(add(x, x)[0].max() == 3 for add in models[::2])
+    assert all(echo(x[0, 0])[0] == 1 for echo in models[1::2])
 
 
 def test_the_layout_is_as_documented(saved):

@@ -93,3 +93,17 @@ def test_threads_are_capped_by_affinity(artifact):
         assert Model(artifact("add")).threads == Model(artifact("add"), threads=10).threads == 1
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+def test_workers_get_the_cores_of_the_thread_that_loaded_the_model(model):
+    allowed, subject = os.sched_getaffinity(0), model("cover", 3)
+
+    def call_from_one_core():
+        os.sched_setaffinity(0, {min(allowed)})
+        before = set(os.listdir("/proc/self/task"))
+        cover(subject, 100)
+        return set(os.listdir("/proc/self/task")) - before
+
+    with ThreadPoolExecutor(1) as pool:
+        workers = pool.submit(call_from_one_core).result()
+    assert [os.sched_getaffinity(int(worker)) for worker in workers] == [allowed] * 2

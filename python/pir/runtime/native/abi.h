@@ -1,7 +1,8 @@
 /* The contract between a compiled model and whatever runs it. Plain C.
  *
  * Failure is sticky: after the first one, `allocate` returns null, `launch` and `parallel_for`
- * do nothing and `read` returns 0. Generated code therefore needs no early exits.
+ * do nothing and `read` returns 0. Generated code therefore needs no early exits. `launch`,
+ * `parallel_for` and `read` are also where a timeout or an interrupt becomes a failure.
  */
 #ifndef PIR_ABI_H
 #define PIR_ABI_H

@@ -1,6 +1,9 @@
 #include "arena.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
+#include <new>
 
 #include "output_pool.h"
 
@@ -22,7 +25,16 @@ template <class Span> auto first_from(std::vector<Span> &spans, const void *addr
   });
 }
 
+// Addresses cost nothing unless they are limited, as by `ulimit -v`. Then the arena starts small.
+size_t first_region_bytes() {
+  rlimit addresses;
+  getrlimit(RLIMIT_AS, &addresses);
+  return addresses.rlim_cur == RLIM_INFINITY ? size_t{1} << 30 : size_t{1} << 18;
+}
+
 } // namespace
+
+Arena::Arena(size_t limit) : region_bytes_(first_region_bytes()), limit_(limit) {}
 
 char *Arena::allocate(size_t bytes) {
   if (bytes > limit_)
@@ -108,7 +120,7 @@ void Arena::reset() {
     size_t reached = 0;
     for (const Region &region : regions_)
       reached += region.reached;
-    region_bytes_ = std::max(region_bytes_, 2 * reached);
+    region_bytes_ = std::max(region_bytes_, reached + reached / 4);
     regions_.clear();
   }
   for (Region &region : regions_) {
@@ -133,9 +145,25 @@ std::vector<Arena::Hole>::iterator Arena::best_hole(size_t bytes) {
 
 // The last bytes of a region stay unused, so that its holes never touch another's.
 void Arena::add_region(size_t bytes) {
-  regions_.push_back({Pages(std::max(bytes + kAlignment, region_bytes_)), 0});
+  size_t least = bytes + kAlignment;
+  try {
+    regions_.push_back({Pages(std::max(least, region_bytes_)), 0});
+  } catch (const std::bad_alloc &) {
+    drop_spare_addresses();
+    regions_.push_back({Pages(least), 0});
+  }
   const Pages &pages = regions_.back().pages;
   add_hole({pages.data(), pages.size() - kAlignment});
+}
+
+// Cuts each region's last hole back to what this call has reached.
+void Arena::drop_spare_addresses() {
+  region_bytes_ = 0;
+  for (Region &region : regions_) {
+    char *end = region.pages.data() + region.pages.size();
+    if (size_t cut = region.pages.truncate(region.reached + kAlignment))
+      first_from(holes_, end)[-1].bytes -= cut;
+  }
 }
 
 void Arena::add_hole(Hole hole) {

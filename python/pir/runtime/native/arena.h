@@ -13,7 +13,7 @@ struct OverLimit {};
 // Models keep few tensors alive at once, so sorted vectors beat trees and hash tables here.
 class Arena {
 public:
-  explicit Arena(size_t limit) : limit_(limit) {}
+  explicit Arena(size_t limit);
 
   // These throw `OverLimit` or `std::bad_alloc`.
   char *allocate(size_t bytes);
@@ -52,6 +52,7 @@ private:
   std::vector<Block>::iterator find(const void *data);
   std::vector<Hole>::iterator best_hole(size_t bytes);
   void add_region(size_t bytes);
+  void drop_spare_addresses();
   void add_hole(Hole hole);
   void reach(char *end);
   void charge(size_t bytes);
@@ -59,7 +60,7 @@ private:
   std::vector<Block> blocks_; // by address
   std::vector<Hole> holes_;   // by address; never adjacent
   std::vector<Region> regions_;
-  size_t region_bytes_ = size_t{1} << 30;
+  size_t region_bytes_; // of addresses that the next region reserves, if it can
   Pages scratch_;
   size_t scratch_stride_ = 0;
   size_t limit_, charged_ = 0, charged_scratch_ = 0;

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <sys/mman.h>
 
+#include <atomic>
+#include <cstdio>
 #include <stdexcept>
 #include <string>
 #include <system_error>
@@ -11,28 +13,25 @@ namespace pir {
 namespace {
 
 // `dlopen` answers a path it knows with the library it has, though the descriptor in that path may
-// since have been closed and reused. So respell the path until it is new.
-std::string unknown_path(int descriptor) {
-  for (std::string folder = "/proc/self/fd/";; folder += "./") {
-    std::string path = folder + std::to_string(descriptor);
-    void *known = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-    if (!known)
-      return path;
-    dlclose(known);
-  }
+// since have been closed and reused. So each path spells a serial number, in "./" and "/" for bits.
+std::string unique_path(int descriptor) {
+  static std::atomic<uint64_t> serial{0};
+  std::string path = "/proc/self/fd/";
+  for (uint64_t bits = ++serial; bits; bits >>= 1)
+    path += bits & 1 ? "./" : "/";
+  return path + std::to_string(descriptor);
 }
 
 } // namespace
 
-Library::Library(const void *image, size_t bytes)
-    : file_(nullptr, std::fclose), handle_(nullptr, dlclose) {
+Library::Library(const void *image, size_t bytes) : handle_(nullptr, dlclose) {
   int descriptor = memfd_create("pir-model", MFD_CLOEXEC);
-  if (descriptor >= 0)
-    file_.reset(fdopen(descriptor, "wb"));
-  if (!file_ || std::fwrite(image, 1, bytes, file_.get()) != bytes || std::fflush(file_.get()))
+  std::unique_ptr<FILE, int (*)(FILE *)> file(descriptor < 0 ? nullptr : fdopen(descriptor, "wb"),
+                                              std::fclose);
+  if (!file || std::fwrite(image, 1, bytes, file.get()) != bytes || std::fflush(file.get()))
     throw std::system_error(errno, std::generic_category());
 
-  handle_.reset(dlopen(unknown_path(descriptor).c_str(), RTLD_NOW | RTLD_LOCAL));
+  handle_.reset(dlopen(unique_path(descriptor).c_str(), RTLD_NOW | RTLD_LOCAL));
   if (!handle_)
     throw std::runtime_error(dlerror());
   entry_ = reinterpret_cast<PirMain>(find("pir_main"));

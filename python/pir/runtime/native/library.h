@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdio>
 #include <memory>
 
 #include "abi.h"
@@ -18,7 +17,6 @@ public:
   void *find(const char *symbol) const;
 
 private:
-  std::unique_ptr<FILE, int (*)(FILE *)> file_;
   std::unique_ptr<void, int (*)(void *)> handle_;
   PirMain entry_;
 };

@@ -42,4 +42,13 @@ void Pages::commit(size_t bytes) {
   committed_ = bytes;
 }
 
+size_t Pages::truncate(size_t bytes) {
+  size_t cut = size_ - std::min(round_up(bytes, getpagesize()), size_);
+  size_ -= cut;
+  committed_ = std::min(committed_, size_);
+  if (cut)
+    munmap(data_ + size_, cut);
+  return cut;
+}
+
 } // namespace pir

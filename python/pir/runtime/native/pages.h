@@ -23,6 +23,8 @@ public:
 
   // Makes the first `bytes` usable.
   void commit(size_t bytes);
+  // Gives back the addresses after the first `bytes`, and returns how many.
+  size_t truncate(size_t bytes);
 
   char *data() const { return data_; }
   size_t size() const { return size_; }

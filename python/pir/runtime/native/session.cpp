@@ -1,10 +1,9 @@
 #include "session.h"
 
-#include <time.h>
-
 #include <algorithm>
 #include <new>
 
+#include "clock.h"
 #include "output_pool.h"
 
 namespace pir {
@@ -12,12 +11,6 @@ namespace {
 
 // Asking Python about signals means waiting for its lock, so it must be rare.
 constexpr double kPollSeconds = 0.2;
-
-double seconds(clockid_t clock) {
-  timespec now;
-  clock_gettime(clock, &now);
-  return now.tv_sec + now.tv_nsec * 1e-9;
-}
 
 } // namespace
 
@@ -94,7 +87,7 @@ void Session::parallel_for(PirTask task, const int64_t *arguments, int64_t count
   with_memory(scratch_bytes, [&] {
     char *scratch = arena_.scratch(threads, scratch_bytes);
     engine_.pool.run({this, task, arguments, count, std::max<int64_t>(grain, 1), scratch,
-                      arena_.scratch_stride()});
+                      arena_.scratch_stride(), service<&Session::may_continue>});
   });
 }
 

@@ -43,7 +43,7 @@ private:
     return (static_cast<Session *>(call)->*method)(arguments...);
   }
 
-  bool failed() const { return __atomic_load_n(&status, __ATOMIC_RELAXED); }
+  bool failed() const { return has_failed(this); }
   void fail(PirStatus cause, int64_t first = 0, int64_t second = 0, int64_t third = 0);
   template <class Action> void with_memory(int64_t bytes, Action action);
   int64_t tensor_bytes(int64_t element_bytes, int64_t rank, const int64_t *shape);

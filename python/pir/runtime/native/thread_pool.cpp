@@ -19,6 +19,7 @@
 #include <thread>
 #include <vector>
 
+#include "clock.h"
 #include "cpu.h"
 
 namespace pir {
@@ -34,9 +35,21 @@ constexpr int kMaxChunks = 8;
 constexpr auto kSpinTime = 300us;
 // After this, an idle worker offers its core to others while it spins.
 constexpr auto kGreedyTime = 30us;
+// Slices of a loop grow until they take this long.
+constexpr double kSliceSeconds = 0.01;
+// A grain of several units is about a microsecond's work. A single unit may be far more.
+constexpr int64_t kFirstSliceGrains = 1024;
+// A caller that waits for its workers wakes this often, to look for a timeout or an interrupt.
+constexpr timespec kNap{0, 20'000'000};
 
-void sleep_while(Futex &futex, uint32_t value) {
-  syscall(SYS_futex, &futex, FUTEX_WAIT_PRIVATE, value, nullptr, nullptr, 0);
+void sleep_while(Futex &futex, uint32_t value, const timespec *at_most = nullptr) {
+  syscall(SYS_futex, &futex, FUTEX_WAIT_PRIVATE, value, at_most, nullptr, 0);
+}
+
+Affinity affinity_of(pid_t thread) {
+  Affinity cores{};
+  sched_getaffinity(thread, sizeof cores, cores.data());
+  return cores;
 }
 
 void wake(Futex &futex, int sleepers) {
@@ -97,12 +110,12 @@ struct alignas(kApart) Share {
       wake(finished, 1);
   }
 
-  void await(uint32_t target) {
+  void await(uint32_t target, const Loop &loop) {
     if (spin(kSpinTime, [&] { return finished == target; }))
       return;
     caller_sleeps = true;
-    for (uint32_t seen; (seen = finished) != target;)
-      sleep_while(finished, seen);
+    for (uint32_t seen; (seen = finished) != target; loop.may_continue(loop.call))
+      sleep_while(finished, seen, &kNap);
     caller_sleeps = false;
   }
 };
@@ -113,9 +126,21 @@ std::atomic<int> generation{0};
 
 } // namespace
 
+void Loop::run(int64_t begin, int64_t end, int thread) const {
+  int64_t grains = grain > 1 ? kFirstSliceGrains : 1;
+  while (begin < end && (thread == 0 ? may_continue(call) : !has_failed(call))) {
+    int64_t stop = (end - begin) / grains > grain ? begin + grains * grain : end;
+    double start = stop < end ? seconds(CLOCK_MONOTONIC_COARSE) : 0;
+    task(call, arguments, begin, stop, scratch + thread * scratch_stride);
+    if (stop < end && seconds(CLOCK_MONOTONIC_COARSE) - start < kSliceSeconds)
+      grains *= 4;
+    begin = stop;
+  }
+}
+
 class Crew {
 public:
-  explicit Crew(int threads) : shares_(threads), targets_(threads) {
+  Crew(int threads, const Affinity &cores) : shares_(threads), targets_(threads) {
     workers_.reserve(threads);
     // Workers inherit this mask, which leaves signals to the application's threads.
     sigset_t asynchronous, previous;
@@ -124,8 +149,10 @@ public:
       sigdelset(&asynchronous, kept);
     pthread_sigmask(SIG_BLOCK, &asynchronous, &previous);
     try {
-      for (int thread = 1; thread < threads; ++thread)
+      for (int thread = 1; thread < threads; ++thread) {
         workers_.emplace_back([this, thread] { serve(thread); });
+        pthread_setaffinity_np(workers_.back().native_handle(), sizeof cores, cores.data());
+      }
     } catch (const std::exception &) {
       // The system allows no more threads. The shares of those missing get stolen.
     }
@@ -160,7 +187,7 @@ public:
     for (int share = 0; share < shares; ++share)
       drain(round, share, 0);
     for (int share = 0; share < shares; ++share)
-      shares_[share].await(targets_[share] += round.chunks());
+      shares_[share].await(targets_[share] += round.chunks(), loop);
     busy_.store(false, std::memory_order_release);
     return true;
   }
@@ -200,8 +227,7 @@ private:
   // `loop_` is read only between a claim and its `finish`, when the caller cannot move on.
   void drain(Round round, int share, int thread) {
     for (int chunk; (chunk = shares_[share].claim(round)) >= 0; shares_[share].finish())
-      if (!__atomic_load_n(&loop_.call->status, __ATOMIC_RELAXED))
-        loop_.run(boundary(round, share, chunk), boundary(round, share, chunk + 1), thread);
+      loop_.run(boundary(round, share, chunk), boundary(round, share, chunk + 1), thread);
   }
 
   // Where a chunk starts. Each has one grain, and the rest go mostly to the first: small last
@@ -230,7 +256,9 @@ private:
   std::vector<uint32_t> targets_; // what each share's `finished` must reach
 };
 
-ThreadPool::ThreadPool(int64_t threads) : threads_(std::clamp<int64_t>(threads, 1, kMaxThreads)) {}
+ThreadPool::ThreadPool(int64_t threads)
+    : threads_(std::clamp<int64_t>(threads, 1, kMaxThreads)), affinity_(affinity_of(0)),
+      generation_(generation) {}
 
 ThreadPool::~ThreadPool() {
   if (Crew *crew = crew_; crew && crew->is_alive())
@@ -242,7 +270,9 @@ Crew &ThreadPool::crew() {
   Crew *current = crew_;
   if (current && current->is_alive())
     return *current;
-  auto fresh = std::make_unique<Crew>(threads_);
+  // A forked child may have been given cores of its own, so it goes by its main thread.
+  Affinity cores = generation_ == generation ? affinity_ : affinity_of(getpid());
+  auto fresh = std::make_unique<Crew>(threads_, cores);
   return crew_.compare_exchange_strong(current, fresh.get()) ? *fresh.release() : *current;
 }
 
