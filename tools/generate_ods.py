@@ -65,6 +65,7 @@ def definition(op: Schema) -> str:
     traits = [TRAITS[trait] for trait in op.traits] + [INTERFACES[i] for i in op.interfaces]
     traits += ["Pure"] * ("SideEffectTrait" not in op.traits)
     traits += ["AttrSizedOperandSegments"] * op.has_segments
+    traits += ["SameVariadicResultSize"] * (op.result_lists > 1)
     arguments = [*map(value, op.operands), *map(attribute, op.attributes)]
     prefix = op.dialect.title()
     name = op.name.title().replace("_", "")

@@ -30,7 +30,8 @@
     Which of the [..., n] candidates survive greedy suppression. Their boxes, [..., n, 4], come best
     first. A box survives if it overlaps no earlier survivor by more than the threshold, which each
     survivor multiplies by eta while it is above 0.5. Unless normalized, sides are 1 longer.
-    No more than `limit` survive in a row, unless that is negative.
+    No more than `limit` survive in a row, unless that is negative. With 8, 16, 24 or 32
+    coordinates rather than 4, the boxes are polygons, given corner by corner.
   args: (Tensor boxes, Tensor candidates, float threshold, float eta = 1.0, bool normalized = true, int limit = -1)
 
 - op: det

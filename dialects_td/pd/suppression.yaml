@@ -7,7 +7,8 @@
   doc: >
     Greedy suppression in each class of each image. Gives rows of label, score and box, where each
     came from, and each image's number of rows. Scores are [images, classes, boxes], or else
-    [boxes, classes] with rois_num. Boxes have 4 coordinates: polygons are refused.
+    [boxes, classes] with rois_num. A box has 4 coordinates or, with scores of rank 3, is a polygon
+    of 8, 16, 24 or 32, whose sides do not cross.
   args: >
     (Tensor bboxes, Tensor scores, Tensor rois_num, float score_threshold, int nms_top_k,
     int keep_top_k, float nms_threshold = 0.3, bool normalized = true, float nms_eta = 1.0,

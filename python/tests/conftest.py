@@ -41,7 +41,8 @@ class RealPaddle:
                 prefix = str(path.with_suffix(""))
                 program, names, outputs = paddle.static.load_inference_model(prefix, executor)
                 feed = {name: x.copy() for name, x in zip(names, inputs, strict=True)}
-                return executor.run(program, feed, outputs)
+                found = executor.run(program, feed, outputs, return_numpy=False)  # may have LoD
+                return list(map(np.array, found))
         finally:
             paddle.disable_static()
 

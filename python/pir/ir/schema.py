@@ -125,6 +125,10 @@ class Schema:
         return tuple(output for output in self.outputs if output.name not in self.intermediate)
 
     @cached_property
+    def result_lists(self) -> int:
+        return sum(result.kind == "tensors" for result in self.results)
+
+    @cached_property
     def has_segments(self) -> bool:
         """Whether the number of operands alone leaves open which is which."""
         return sum(a.optional or a.kind in ("tensors", "sizes") for a in self.operands) > 1

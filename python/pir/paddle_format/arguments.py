@@ -32,8 +32,12 @@ def definition_for(name: str) -> OpDef | None:
 
 
 def grouped_results(schema: Schema, results: Sequence[T]) -> dict[str, T | tuple[T, ...]]:
-    """By output. In the IR the items of a list are results of their own, in the file one value."""
-    rest, list_length = iter(results), len(results) - len(schema.results) + 1
+    """By output. In the IR the items of a list are results of their own, in the file one value.
+
+    The lists of one op are equally long.
+    """
+    rest, lists = iter(results), max(schema.result_lists, 1)
+    list_length = (len(results) - len(schema.results)) // lists + 1
     return {
         output.name: tuple(islice(rest, list_length)) if output.kind == "tensors" else next(rest)
         for output in schema.results

@@ -99,6 +99,12 @@ def as_float(x: Tensor) -> Tensor:
     return x if x.dtype.is_float else x.astype(dtypes.float32)
 
 
+def round_half_away(x: Tensor) -> Tensor:
+    """C's `round`, of finite numbers. Adding a half first would take 0.49999997 to 1."""
+    whole = cinn.trunc(x)
+    return whole + cinn.trunc((x - whole) * 2)
+
+
 def normalized_axes(x: Tensor, axes: Sequence[int]) -> Ints:
     """Sorted and non-negative. As in Paddle, none means all."""
     found = sorted(x.axis(axis) for axis in axes) if axes else range(x.rank)

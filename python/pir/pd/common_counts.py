@@ -6,7 +6,7 @@ from pir.ir import dtypes
 from pir.ir.ops import cinn
 from pir.ir.requirements import require_at_least, require_equal
 from pir.ir.tensor import Tensor, as_tensor
-from pir.pd.common import choose, filled, flat
+from pir.pd.common import broadcast_to, choose, filled, flat
 from pir.symbolic import Size, maximum
 
 
@@ -36,6 +36,12 @@ def group_numbers(counts: Tensor, total: Size | None = None) -> Tensor:
     """Repeats each position of a vector as often as the vector says."""
     ends, total = group_ends(counts, total)
     return cinn.search(ends, cinn.iota([total], 0), right=True)
+
+
+def tally(positions: Tensor, weights: Tensor, length: Size) -> Tensor:
+    """The sum of the weights at each position."""
+    weights = broadcast_to(weights, positions.shape)
+    return cinn.scatter(filled([length], 0, weights.dtype), weights, [positions], [0], "sum")
 
 
 def true_positions(mask: Tensor) -> Tensor:

@@ -8,19 +8,13 @@ from pir.ir.ops import cinn, pd
 from pir.ir.requirements import require_same_shape
 from pir.ir.tensor import Ints, Tensor, as_tensor
 from pir.pd.cases import b8, case, f32, f64, i32, i64
-from pir.pd.common import broadcast_shape, broadcast_to, choose, filled, flat
-from pir.pd.common_counts import largest_size, true_indices, true_positions
+from pir.pd.common import broadcast_shape, broadcast_to, choose, flat
+from pir.pd.common_counts import largest_size, tally, true_indices, true_positions
 from pir.pd.common_indexing import columns, shifted, take
 from pir.pd.rules import define
 from pir.symbolic import Size, maximum, product, static
 
 _MAX_SLICE = 64  # unique sorts once for each element of a slice
-
-
-def _tally(positions: Tensor, weights: Tensor, length: Size) -> Tensor:
-    """The sum of the weights at each position."""
-    weights = broadcast_to(weights, positions.shape)
-    return cinn.scatter(filled([length], 0, weights.dtype), weights, [positions], [0], "sum")
 
 
 @define(case(b8[3, 4, 5]), case(i64[19]), case(f32[2, 2].of(0, 0, -0.0, 0)))
@@ -52,7 +46,7 @@ def _runs(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     is_first = changes | (cinn.iota(changes.shape, 0) < 1)
     starts = true_positions(is_first)
     numbers = cinn.scan(is_first.astype(dtypes.int64), 0, "sum") - 1
-    return starts, numbers, _tally(numbers, as_tensor(1, dtypes.int64), starts.size)
+    return starts, numbers, tally(numbers, as_tensor(1, dtypes.int64), starts.size)
 
 
 @define(
@@ -95,7 +89,7 @@ def bincount(x: Tensor, weights: Tensor | None, minlength: Size) -> Tensor:
     else:
         require_same_shape(x.shape, weights.shape, "the integers and their weights")
         weights = weights if weights.dtype is dtypes.float32 else weights.astype(dtypes.float64)
-    return _tally(x, weights, maximum(largest_size(x.astype(dtypes.int64) + 1), minlength))
+    return tally(x, weights, maximum(largest_size(x.astype(dtypes.int64) + 1), minlength))
 
 
 @define(
@@ -120,7 +114,7 @@ def histogram(
     if weight is not None:
         require_same_shape(input.shape, weight.shape, "the elements and their weights")
         weights = flat(weight).astype(dtypes.float32)
-    counts = narrow(_tally(places, weights, bins + 1), 0, 0, bins)  # the last is for outliers
+    counts = narrow(tally(places, weights, bins + 1), 0, 0, bins)  # the last is for outliers
     if not density:
         return counts
     counts = counts.astype(dtypes.float32)

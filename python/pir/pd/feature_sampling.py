@@ -9,7 +9,8 @@ from pir.ir.requirements import require_equal, require_same_shape
 from pir.ir.tensor import Ints, Tensor
 from pir.pd.cases import case, f32, f64, i32, sample_boxes
 from pir.pd.common import channels_last, choose, filled, in_format
-from pir.pd.common_counts import group_numbers, largest_size
+from pir.pd.common_boxes import regions_of
+from pir.pd.common_counts import largest_size
 from pir.pd.common_indexing import columns, take
 from pir.pd.common_windows import window_count, with_overhang
 from pir.pd.rules import define
@@ -46,20 +47,15 @@ def _roi_taps(op: Op, start: Tensor, end: Tensor, bins: int, size: Size) -> tupl
     case(f64[3, 2, 6, 5], sample_boxes(f64[3, 4], 9), i32[3].of(1, 0, 2), 2, 2, 1, 2),
     case(f32[1, 3, 4, 4], f32[2, 4].of(-3, -2, 9, 3, 1, 1, 1.2, 1.1), i32[1].of(2), 2, 3),
 )
-def roi_align(op: Op, x: Tensor, boxes: Tensor, boxes_num: Tensor | None) -> Tensor:
-    check(x.rank == 4 and boxes.rank == 2, "needs images of rank 4 and a matrix of boxes")
-    check(op.pooled_height > 0 and op.pooled_width > 0, "needs a positive number of bins")
-    (images, channels, height, width), count = x.shape, boxes.shape[0]
-    require_equal(boxes.shape[1], 4, "needs 4 numbers for each box, not {0}")
-    counts = filled([1], count, dtypes.int64) if boxes_num is None else boxes_num
-    require_equal(counts.size, images, "has counts of boxes for {0} images, not {1}")
-    left, top, right, bottom = columns(cinn.reshape(boxes.astype(x.dtype), [count, 4]))
-    rows, row_weights = _roi_taps(op, top, bottom, op.pooled_height, height)
-    cols, col_weights = _roi_taps(op, left, right, op.pooled_width, width)
-    shape = (count, op.pooled_height, op.pooled_width, rows.shape[2], cols.shape[2])
+def roi_align(op: Op, x: Tensor) -> Tensor:
+    image, (down, across) = regions_of(op)
+    images, channels, height, width = x.shape
+    rows, row_weights = _roi_taps(op, *down, height)
+    cols, col_weights = _roi_taps(op, *across, width)
+    shape = (image.size, op.pooled_height, op.pooled_width, rows.shape[2], cols.shape[2])
     rows, row_weights = (cinn.broadcast(t, [0, 1, 3], shape) for t in (rows, row_weights))
     cols, col_weights = (cinn.broadcast(t, [0, 2, 4], shape) for t in (cols, col_weights))
-    image = cinn.broadcast(group_numbers(counts, count), [0], shape)
+    image = cinn.broadcast(image, [0], shape)
     pixels = cinn.reshape(channels_last(x, "NCHW"), [images * height * width, channels])
     read = take(pixels, 0, (image * height + rows) * width + cols)
     weighted = read * pd.unsqueeze(row_weights * col_weights, [-1])

@@ -3,18 +3,18 @@
 import math
 from dataclasses import dataclass
 
-from pir.cinn.suppression import overlap
+from pir.cinn.suppression import coordinates_of, overlap
 from pir.errors import Error, check
 from pir.ir import dtypes
 from pir.ir.ops import Op, cinn, pd
-from pir.ir.requirements import require_same_shape
 from pir.ir.tensor import Tensor, as_tensor
-from pir.pd.cases import case, f32, f64, i32, sample_boxes
+from pir.pd.cases import Sample, case, f32, f64, i32, sample_boxes
 from pir.pd.common import along, choose, flat
+from pir.pd.common_boxes import box_rows
 from pir.pd.common_counts import group_ends, largest_size, true_indices, true_positions
 from pir.pd.common_indexing import columns, pick, ranked, take, take_rows
 from pir.pd.rules import define
-from pir.symbolic import Size, maximum, minimum, product
+from pir.symbolic import Size, maximum, minimum
 
 
 @define(
@@ -23,14 +23,9 @@ from pir.symbolic import Size, maximum, minimum, product
 )
 def nms(x: Tensor, threshold: float) -> Tensor:
     check(x.rank == 2, f"needs a matrix of boxes, not {x}")
-    left, top, right, bottom = columns(_box_rows(x, x.shape[0]))
+    left, top, right, bottom = columns(box_rows(x, x.shape[0]))
     has_area = (right > left) & (bottom > top)  # the others overlap nothing
     return true_positions(cinn.nms(x, has_area, threshold) | ~has_area)
-
-
-def _box_rows(x: Tensor, *counts: Size) -> Tensor:
-    require_same_shape(x.shape, (*counts, 4), "the given and the expected boxes")
-    return cinn.reshape(x, (product(counts), 4))
 
 
 @dataclass(frozen=True)
@@ -39,14 +34,14 @@ class _Candidates:
 
     scores: Tensor
     sources: Tensor  # the row of `boxes` that each stands for
-    boxes: Tensor  # [rows, 4]
+    boxes: Tensor  # [rows, coordinates]
 
     @classmethod
-    def of_shared_boxes(cls, bboxes: Tensor, scores: Tensor) -> "_Candidates":
+    def of_shared_boxes(cls, bboxes: Tensor, scores: Tensor, width: int = 4) -> "_Candidates":
         check(scores.rank == 3, f"needs scores of rank 3, not {scores}")
         images, _, count = scores.shape
         sources = cinn.iota(scores.shape, 0) * count + cinn.iota(scores.shape, 2)
-        return cls(scores, sources, _box_rows(bboxes, images, count))
+        return cls(scores, sources, box_rows(bboxes, images, count, width=width))
 
     @classmethod
     def of_regions(cls, bboxes: Tensor, scores: Tensor, counts: Tensor | None) -> "_Candidates":
@@ -60,7 +55,7 @@ class _Candidates:
         exists = region < along(ends, 0, shape)
         sources = choose(exists, region * classes + cinn.iota(shape, 1), 0)
         padded = choose(exists, take(flat(scores), 0, sources), -math.inf)
-        return cls(padded, sources, _box_rows(bboxes, regions, classes))
+        return cls(padded, sources, box_rows(bboxes, regions, classes))
 
     def best_of_each_class(self, op: Op) -> "_Candidates":
         """Sorted, and with no more places than the fullest class needs."""
@@ -101,6 +96,25 @@ def _detections(found: _Candidates, order: Tensor, is_kept: Tensor) -> list[Tens
     return [rows, pd.unsqueeze(source.astype(dtypes.int32), [1]), counts]
 
 
+def _stars(sample: Sample) -> Sample:
+    """Polygons for a case. They wind either way, and those of over four corners are concave."""
+    corners, coordinates = sample.shape[-1] // 2, []
+    for i in range(1, math.prod(sample.shape[:-1]) + 1):
+        x, y, turn = (i * math.sqrt(prime) % 1 * 3 for prime in (2, 3, 5))
+        for corner in range(corners):
+            angle, radius = turn + (-1) ** i * math.tau * corner / corners, 1 + corner % 2
+            coordinates += [x + radius * math.cos(angle), y + radius * math.sin(angle)]
+    return sample.of(*coordinates)
+
+
+# A square, then itself, its half, one that touches its side, one far above it, and a line.
+_SQUARES = f32[1, 6, 8].of(
+    *(0, 0, 2, 0, 2, 2, 0, 2) * 2,
+    *(0, 0, 2, 0, 2, 1, 0, 1),
+    *(2, 0, 4, 0, 4, 2, 2, 2),
+    *(0.1, 7.3, 1.7, 7.1, 1.9, 9.3, 0.3, 9.7),
+    *(0, 0, 1, 1, 2, 2, 1, 1),
+)
 _BOXES, _SCORES = sample_boxes(f32[2, 37, 4]), f32[2, 3, 37].within(0, 1)
 
 
@@ -109,6 +123,9 @@ _BOXES, _SCORES = sample_boxes(f32[2, 37, 4]), f32[2, 3, 37].within(0, 1)
     case(sample_boxes(f64[1, 37, 4], 30), f64[1, 3, 37], None, 0, -1, -1, 0.8, False, 0.9),
     case(_BOXES, _SCORES, None, 2, 20, 9),
     case(sample_boxes(f32[19, 3, 4]), f32[19, 3], i32[3].of(7, 0, 12), -0.5, 9, 6, 0.5),
+    case(_stars(f32[2, 37, 8]), _SCORES, None, 0.3, 20, 15, 0.3, False, background_label=-1),
+    case(_stars(f64[1, 37, 16]), f64[1, 3, 37], None, -1, -1, -1, 0.4),
+    case(_SQUARES, f32[1, 1, 6].of(6, 5, 4, 3, 2, 1), None, 0, -1, -1, 0, background_label=-1),
 )
 def multiclass_nms3(
     op: Op, bboxes: Tensor, scores: Tensor, rois_num: Tensor | None
@@ -116,7 +133,7 @@ def multiclass_nms3(
     if scores.rank == 2:
         given = _Candidates.of_regions(bboxes, scores, rois_num)
     else:
-        given = _Candidates.of_shared_boxes(bboxes, scores)
+        given = _Candidates.of_shared_boxes(bboxes, scores, coordinates_of(bboxes))
     found = given.best_of_each_class(op)
     # No class can place more among an image's best than there are of those.
     settings = op.nms_threshold, op.nms_eta, op.normalized, op.keep_top_k

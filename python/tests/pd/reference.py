@@ -4,6 +4,7 @@ from contextlib import contextmanager
 from functools import partial
 from warnings import catch_warnings, filterwarnings
 
+import numpy as np
 import paddle
 import paddle.nn.functional as F
 from paddle import _C_ops as C
@@ -79,7 +80,12 @@ def in_paddle(op, args):
 def run_in_paddle(op, args):
     with in_paddle(op, args) as (program, feed, _, results):
         executor = paddle.static.Executor(paddle.CPUPlace())
-        return executor.run(program, feed, results) if op.schema.results else []
+        if not op.schema.results:
+            return []
+        # Some ops attach LoD to their results, which Paddle will not convert, and a scope keeps.
+        scope = paddle.static.Scope()
+        found = executor.run(program, feed, results, scope=scope, return_numpy=False)
+        return list(map(np.array, found))
 
 
 def position_of_extreme(function, x, axis, keepdims, flatten, dtype):
@@ -106,6 +112,10 @@ def dequantize(x, scale, _zero, _accum, _state, axis, _bits, _qmin, qmax, *_):
     return x.astype(scale.dtype) * scale.reshape(shape) / qmax
 
 
+def column_ranges(matrices, start, length):
+    return [x[:, start:][:, : None if length < 0 else length] for x in matrices]
+
+
 def with_bias(convolve):
     return lambda x, filter, bias, *attributes: (
         convolve(x, filter, *attributes) + bias.reshape([-1] + [1] * (x.ndim - 2))
@@ -129,6 +139,8 @@ STAND_INS = {
     "lrn": lambda x, n, k, alpha, beta, layout: F.local_response_norm(
         x, n, alpha * n, beta, k, layout.replace("AnyLayout", "NCHW")
     ),
+    "partial_concat": lambda *args: paddle.concat(column_ranges(*args), 1),
+    "partial_sum": lambda *args: paddle.add_n(column_ranges(*args)),
     "range_v2": lambda start, end, step, dtype, place: C.arange(
         start, end + step.sign() * (1e-3 if end.is_floating_point() else 1), step, dtype, place
     ),
