@@ -40,7 +40,7 @@ class Gather(View):
         def body(*positions: Scalar) -> Scalar:
             index: list[Size | Scalar] = list(loops(out.rank))
             for axis, position in zip(axes, positions, strict=True):
-                index[axis] = _checked_position(position, x.shape[axis])
+                index[axis] = checked_position(position, x.shape[axis])
             return extract(x, index)
 
         return structured.generate(out, body, *((index, loops(out.rank)) for index in indices))
@@ -91,7 +91,7 @@ class Scatter(Primitive):
         for source in grid(updates.shape):
             target = list(source)
             for axis, index in zip(axes, indices, strict=True):
-                target[axis] = _checked_position(extract(index, source), x.shape[axis])
+                target[axis] = checked_position(extract(index, source), x.shape[axis])
             new = extract(updates, source)
             if kind != "assign":
                 pair = (each.astype(x.dtype.widened) for each in (out[tuple(target)], new))
@@ -167,7 +167,7 @@ def _numpy_index(shape: Ints, indices: Sequence[np.ndarray], axes: Ints) -> tupl
     return tuple(index)
 
 
-def _checked_position(position: Scalar, size: Size) -> Scalar:
+def checked_position(position: Scalar, size: Size) -> Scalar:
     """The position as an index. One that is out of range fails the call, and becomes 0."""
     position = position.astype(dtypes.int64)
     inside = (position >= 0) & (position < index_of(size).astype(dtypes.int64))
