@@ -40,6 +40,7 @@ def compile(
     *,
     shapes: Mapping[str, Sequence[int | None]] | None = None,
     optimize: bool = True,
+    winograd: bool = True,
     check_accuracy: bool = False,
     memory_limit: int | None = None,
     timeout: float | None = None,
@@ -49,11 +50,17 @@ def compile(
     `target` is "cpu", for this machine, "cpu:<LLVM CPU name>", "cuda", "cuda:sm_80", "cuda:sm_90"
     or "cuda:emulate"; those for GPUs may end in "+tf32". `shapes` fixes sizes of inputs;
     None leaves one open. `optimize=False` takes the plain path: no fusion, vectors or threads.
+    `winograd=False` computes convolutions directly, so that an input only affects its windows.
     With `check_accuracy`, a call fails at the first fusion that differs from the plain path.
     `threads`, `memory_limit` and `timeout` are as `pir.runtime.Model` describes them.
     """
     artifact = build_artifact(
-        program, target, shapes=shapes, optimize=optimize, check_accuracy=check_accuracy
+        program,
+        target,
+        shapes=shapes,
+        optimize=optimize,
+        winograd=winograd,
+        check_accuracy=check_accuracy,
     )
     return Model(artifact, threads, memory_limit, timeout)
 
@@ -69,6 +76,7 @@ def build_artifacts(
     *,
     shapes: Mapping[str, Sequence[int | None]] | None = None,
     optimize: bool = True,
+    winograd: bool = True,
     check_accuracy: bool = False,
     on_stage: OnStage = lambda stage, module: None,
     reuse: bool = True,
@@ -86,15 +94,15 @@ def build_artifacts(
         ranks = partition(program.module)
     if ranks and isinstance(family, gpus.Target):
         raise Error("a sharded program can only be compiled for the CPU")
-    build = memoize(lambda: _build(program.clone(), family, optimize, check_accuracy, on_stage))
+    choices = family, optimize, winograd, check_accuracy
+    build = memoize(lambda: _build(program.clone(), *choices, on_stage))
     for rank in range(ranks or 1) if every_rank or ranks <= 1 else [mpi.join(ranks).rank]:
         with session():
             weights: Weights = program.weights
             if ranks:
                 weights = weights_of_rank(program.module.operation, program.weights, rank)
             program.module.operation.write_bytecode(bytecode := io.BytesIO())
-        choices = family, optimize, check_accuracy, rank, program.metadata
-        key = cache.key_of(bytecode.getvalue(), weights, choices)
+        key = cache.key_of(bytecode.getvalue(), weights, (*choices, rank, program.metadata))
         if not reuse or (artifact := cache.fetch(key)) is None:
             artifact = dataclasses.replace(build()(weights), rank=rank, ranks=ranks or 1)
             cache.store(key, artifact)
@@ -114,6 +122,7 @@ def _build(
     program: Program,
     family: Target | gpus.Target,
     optimize: bool,
+    winograd: bool,
     check_accuracy: bool,
     on_stage: OnStage,
 ) -> Callable[[Weights], Artifact]:
@@ -124,7 +133,8 @@ def _build(
         from mlir.dialects import llvm  # slow to import, and a cached model does without
 
         on_stage("fusing", module)
-        _fuse(module, f"{options} backend={GPU if gpu else CPU}", check_accuracy)
+        fusing = f"{options} backend={GPU if gpu else CPU} winograd={int(winograd)}"
+        _fuse(module, fusing, check_accuracy)
         inputs, outputs = _signature(functions.main_function(module.operation))
         with_hoisted = program.clone().module
         for function in hoisted_in(module.operation):

@@ -21,10 +21,16 @@ def dist_pipeline() -> list[str]:
 
 @pipeline
 def cinn_pipeline(
-    *, optimize: bool = True, cpu: str = "native", check_accuracy: bool = False, backend: str = CPU
+    *,
+    optimize: bool = True,
+    cpu: str = "native",
+    check_accuracy: bool = False,
+    backend: str = CPU,
+    winograd: bool = True,
 ) -> list[str]:
     """From `pd` to `cinn`: decomposes, and if optimising also lays out, folds, packs and fuses."""
     select = f"pd-select-kernels{{backend={backend}}}"
+    pack = f"cpu-pack-weights{{cpu={cpu} winograd={int(winograd)}}}"
     if not optimize:
         return ["pd-expand", select, "pd-to-cinn", "cinn-widen-sums"]
     return [
@@ -34,7 +40,7 @@ def cinn_pipeline(
         "cse",
         "cinn-propagate-layout",
         "cinn-fold-scales",
-        f"cpu-pack-weights{{cpu={cpu}}}" if backend == CPU else "cuda-widen-late",
+        pack if backend == CPU else "cuda-widen-late",
         "cse",
         "cinn-hoist-weights",
         "cinn-build-groups",
@@ -45,9 +51,12 @@ def cinn_pipeline(
 
 
 @pipeline
-def linalg_pipeline(*, optimize: bool = True, cpu: str = "native", backend: str = CPU) -> list[str]:
+def linalg_pipeline(
+    *, optimize: bool = True, cpu: str = "native", backend: str = CPU, winograd: bool = True
+) -> list[str]:
     """From `pd` to upstream dialects alone: kernels in linalg, and a host function."""
-    return [*cinn_pipeline(optimize=optimize, cpu=cpu, backend=backend), "cinn-to-linalg", "cse"]
+    fusing = cinn_pipeline(optimize=optimize, cpu=cpu, backend=backend, winograd=winograd)
+    return [*fusing, "cinn-to-linalg", "cse"]
 
 
 @pipeline

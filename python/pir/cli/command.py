@@ -36,6 +36,9 @@ class Command(argparse.ArgumentParser):
         self.add_argument(
             "--plain", action="store_true", help="compile without fusion, vectors or threads"
         )
+        self.add_argument(
+            "--no-winograd", action="store_true", help="compute every convolution directly"
+        )
 
 
 @contextmanager

@@ -35,6 +35,7 @@ def main() -> None:
                 options.target or "cpu",
                 shapes=shapes,
                 optimize=not options.plain,
+                winograd=not options.no_winograd,
                 on_stage=lambda stage, module: show(stage),
             ):
                 pirx.write_rank(options.output, artifact)

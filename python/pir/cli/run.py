@@ -40,7 +40,7 @@ def _check_options(options: argparse.Namespace) -> None:
 
 
 def _load_compiled(options: argparse.Namespace) -> Model:
-    for name in ("target", "plain", "check_accuracy", "report"):
+    for name in ("target", "plain", "no_winograd", "check_accuracy", "report"):
         if getattr(options, name):
             flag = name.replace("_", "-")
             raise Error(f"{options.model} is compiled already, and --{flag} needs the program")
@@ -64,6 +64,7 @@ def _compile_and_run(inputs: Mapping[str, np.ndarray], options: argparse.Namespa
             program,
             options.target or "cpu",
             optimize=not options.plain,
+            winograd=not options.no_winograd,
             check_accuracy=options.check_accuracy,
             on_stage=begin,
             reuse=not options.report,  # which must see every stage

@@ -2,9 +2,9 @@
 
 from mlir import ir
 
-from pir.cinn import winograd
 from pir.cinn.contractions import is_batched
 from pir.cinn.panels import in_panels
+from pir.cinn.winograd import transformed
 from pir.cpu import winograd_choice
 from pir.cpu.targets import Target, target_named
 from pir.ir.ops import Op, cinn
@@ -17,18 +17,18 @@ from pir.symbolic import static
 
 
 @function_pass
-def cpu_pack_weights(function: ir.Operation, *, cpu: str = "native") -> None:
+def cpu_pack_weights(function: ir.Operation, *, cpu: str = "native", winograd: bool = True) -> None:
     """Reads weights as `cinn.unpack` of panels that are as wide as the target's register tile."""
     target, patterns = target_named(cpu), Patterns(simplify)
 
     @patterns.on(cinn.matmul, cinn.conv)
     def pack_weights(op: Op) -> Tensor | None:
-        return _packed(op, target)
+        return _packed(op, target, winograd)
 
     rewrite_cinn(function, patterns)
 
 
-def _packed(op: Op, target: Target) -> Tensor | None:
+def _packed(op: Op, target: Target, winograd: bool) -> Tensor | None:
     x, weights = op.tensors
     # A product of two weights is hoisted whole.
     if not is_weight(weights) or is_weight(x) or weights.size == 0 or is_batched(op):
@@ -38,8 +38,8 @@ def _packed(op: Op, target: Target) -> Tensor | None:
         return _along_depth(op, depth)
     columns = static(weights.shape[-1]) // groups
     vectors = target.panel_vectors(columns, x.dtype)
-    if op.definition is cinn.conv and (axes := winograd_choice.choose(op, target)):
-        form = in_panels(winograd.transformed(weights, *axes), vectors * lanes)
+    if winograd and op.definition is cinn.conv and (axes := winograd_choice.choose(op, target)):
+        form = in_panels(transformed(weights, *axes), vectors * lanes)
         lists = zip(*((axis.window, axis.tile, axis.points) for axis in axes), strict=True)
         return op.on([x, cinn.winograd_filter(form, *lists)])
     if groups > 1 and columns % lanes:  # a vector reads many groups, as in a depthwise one

@@ -15,7 +15,11 @@ def export(
     *,
     shapes: Shapes | None = None,
     optimize: bool = True,
+    winograd: bool = True,
 ) -> None:
     """Compiles once, and writes what `Model.save` would on each rank: `path`, `path.1`, ..."""
-    for artifact in build_artifacts(program, target, shapes=shapes, optimize=optimize):
+    artifacts = build_artifacts(
+        program, target, shapes=shapes, optimize=optimize, winograd=winograd
+    )
+    for artifact in artifacts:
         pirx.write_rank(path, artifact)

@@ -178,6 +178,7 @@ def test_progress_shows_on_a_terminal_and_is_erased(folder, tmp_path):
         ("run", "model.pirx --threads 0", "threads must be a positive"),
         ("run", "model.pirx --seed -1", "seed"),
         ("run", "model.pirx --plain", "compiled already"),
+        ("run", "model.pirx --no-winograd", "--no-winograd needs the program"),
         ("run", "model.pirx --report out.html", "--report needs the program"),
         ("run", "model.mlir --report model.mlir", "must be an .html file"),
         ("run", "model.pirx -o model.pirx", "must be a .npy file"),
