@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +20,7 @@ def test_a_pack_checks_its_cases(tmp_path, real_paddle, small_model):
     options = "-o", "pack.tar.gz", "--target=cuda:emulate", "--workloads"
     command = [sys.executable, TOOLS / "pack.py", "suite/right", "suite/off", *options]
     subprocess.run(command, cwd=tmp_path, check=True)
-    with tarfile.open(tmp_path / "pack.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    subprocess.run(["tar", "xzf", "pack.tar.gz"], cwd=tmp_path, check=True)
     (tmp_path / "pack/numpy").symlink_to(Path(np.__file__).parent)
     alone = [sys.executable, "-E", "-S", "pack/run_pack.py", "--check-only"]
     done = subprocess.run(alone, cwd=tmp_path, capture_output=True, text=True)

@@ -148,7 +148,7 @@ def _under_guard(artifact):
 def scheduled(program, target):
     """Compiles a program without opaque ops, so the scheduler must take every kernel."""
     with _messages("pir.schedule") as fallbacks:
-        artifact = build_artifact(program, target)
+        artifact = build_artifact(program, target, reuse=False)
     assert not fallbacks, fallbacks[0]
     return artifact
 
