@@ -1,5 +1,6 @@
 import gc
 import pickle
+import shutil
 import subprocess
 import sys
 import warnings
@@ -13,6 +14,15 @@ import pir
 
 def pytest_collection_finish():
     gc.freeze()  # or every full collection walks all that Paddle has imported
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """What an earlier run compiled must not stand in for compiling in this one."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PIR_CACHE_DIR", str(tmp_path_factory.mktemp("compile-cache")))
+        patch.delenv("PIR_CACHE_MB", raising=False)
+        yield
 
 
 class RealPaddle:
@@ -82,12 +92,11 @@ def small_model(real_paddle):
 class Cluster:
     """Runs things under the real `mpiexec`."""
 
-    def __init__(self, scratch):
-        self.scratch = scratch
+    def __init__(self, scratch, *mpiexec):
+        self.scratch, self.mpiexec = scratch, mpiexec
 
     def python(self, ranks, *arguments):
-        mpiexec = Path(sys.executable).with_name("mpiexec")
-        command = [mpiexec, "-n", str(ranks), sys.executable, *arguments]
+        command = [*self.mpiexec, "-n", str(ranks), sys.executable, *arguments]
         return subprocess.run(command, capture_output=True, text=True, timeout=600)
 
     def run(self, ranks, *jobs, **options):
@@ -108,4 +117,17 @@ class Cluster:
 
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
-    return Cluster(tmp_path_factory)
+    """MPICH, from its wheel."""
+    return Cluster(tmp_path_factory, Path(sys.executable).with_name("mpiexec"))
+
+
+@pytest.fixture(scope="session", params=["mpich", "openmpi"])
+def each_cluster(request, cluster, tmp_path_factory):
+    """That, and the system's Open MPI."""
+    if request.param == "mpich":
+        return cluster
+    if not (mpiexec := shutil.which("mpiexec.openmpi")):
+        pytest.skip("needs Open MPI, as in Debian's openmpi-bin")
+    options = "--allow-run-as-root", "--oversubscribe", "-x", "MPI4PY_LIBMPI=libmpi.so.40"
+    only_here = "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"
+    return Cluster(tmp_path_factory, mpiexec, *options, *only_here)

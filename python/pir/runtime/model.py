@@ -66,7 +66,8 @@ class Model:
         self._job = mpi.join(artifact.ranks) if artifact.ranks > 1 else None
         if self._job and self._job.rank != artifact.rank:
             raise Error(f"rank {self._job.rank} was given the weights of rank {artifact.rank}")
-        self._threads = min(int(threads or (self._job.cores if self._job else cores)), cores)
+        threads = threads or (self._job.default_threads if self._job else cores)
+        self._threads = min(int(threads), cores)
         self._artifact = dataclasses.replace(artifact, weights=weights.place(artifact.weights))
         engine = Engine(
             self._artifact,

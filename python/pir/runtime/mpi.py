@@ -5,8 +5,10 @@ bad inputs, or has left. A failure in the middle of a call ends the job.
 """
 
 import atexit
+import contextlib
 import ctypes
 import functools
+import logging
 import os
 import sys
 import threading
@@ -26,6 +28,8 @@ from pir.runtime.collectives import Collectives, wait
 __all__ = ["Job", "join"]
 
 T = TypeVar("T")
+
+_log = logging.getLogger("pir.mpi")
 
 
 class _Meeting(NamedTuple):
@@ -62,13 +66,29 @@ class Job:
     def __init__(self, mpi: Any) -> None:
         self._mpi, self._world = mpi, mpi.COMM_WORLD.Dup()
         self.rank, self.size = self._world.rank, self._world.size
-        self.cores = self._share_of_cores()
+        self._cores = os.sched_getaffinity(0)
+        self._cores_by_neighbour = self._world.Split_type(mpi.COMM_TYPE_SHARED).allgather(
+            self._cores
+        )
         self._lock = threading.Lock()
         self._collectives = Collectives(mpi, self._world)
         self.collective = Collective(self._serve)
         if self.size > 1:
             sys.excepthook = functools.partial(self._on_uncaught, sys.excepthook)
             atexit.register(self._leave)
+
+    @functools.cached_property
+    def default_threads(self) -> int:
+        """This rank's share of the cores that it may use."""
+        used = set().union(*self._cores_by_neighbour)
+        with contextlib.suppress(OSError):  # the launcher is the parent, and is not bound itself
+            if self.rank == 0 and (idle := os.sched_getaffinity(os.getppid()) - used):
+                _log.warning(
+                    f"the ranks on this machine are bound to {len(used)} of its "
+                    f"{len(used | idle)} cores; `mpiexec --bind-to none` lets them use all"
+                )
+        sharing = sum(bool(self._cores & cores) for cores in self._cores_by_neighbour)
+        return max(1, host.usable_cores() // sharing)
 
     def call(self, model: Artifact, bind: Callable[[], list[Any]], run: Callable[[Any], T]) -> T:
         """Runs a model, once all ranks have called the same one with inputs of the same shapes."""
@@ -131,11 +151,6 @@ class Job:
         time.sleep(0.2)  # or mpiexec may stop before it has passed the message on
         self._mpi.COMM_WORLD.Abort(1)
         os._exit(1)
-
-    def _share_of_cores(self) -> int:
-        mine = os.sched_getaffinity(0)
-        neighbours = self._world.Split_type(self._mpi.COMM_TYPE_SHARED).allgather(mine)
-        return max(1, host.usable_cores() // sum(bool(mine & cores) for cores in neighbours))
 
     def _serve(self, arguments: Any) -> int:
         try:

@@ -1,5 +1,6 @@
 """What goes wrong on one rank reaches the others, and nothing hangs."""
 
+import os
 import sys
 
 import numpy as np
@@ -26,9 +27,9 @@ def program():
 
 
 @pytest.fixture(scope="module")
-def run(program, cluster, tmp_path_factory):
+def run(program, each_cluster, tmp_path_factory):
     pir.dist.export(program, path := tmp_path_factory.mktemp("lookup") / "model.pirx")
-    return lambda code, ranks=2: cluster.python(ranks, "-c", START + code, path)
+    return lambda code, ranks=2: each_cluster.python(ranks, "-c", START + code, path)
 
 
 def test_bad_inputs_and_early_exits_raise_on_the_other_rank(run):
@@ -61,6 +62,16 @@ def test_a_failure_on_one_rank_ends_the_job(run, code, message):
     done = run(code)
     assert done.returncode != 0
     assert message in done.stderr
+
+
+def test_a_binding_that_leaves_cores_idle_gets_a_warning(program, each_cluster, tmp_path):
+    if len(cores := os.sched_getaffinity(0)) == 1:
+        pytest.skip("needs two cores")
+    pir.dist.export(program, path := tmp_path / "model.pirx")
+    bind = f"import os; os.sched_setaffinity(0, [{min(cores)}])"
+    done = each_cluster.python(2, "-c", bind + START + "assert model.threads == 1", path)
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count(f"bound to 1 of its {len(cores)} cores") == 1
 
 
 def test_the_job_must_have_the_size_of_the_mesh(run):
