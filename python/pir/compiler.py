@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache as memoize
 from typing import Any
@@ -24,7 +25,7 @@ from pir.passes.hoisting import Weights, run_hoisted
 from pir.passes.parameters import hoisted_in
 from pir.passes.specialization import specialize
 from pir.program import Program, check_program
-from pir.runtime import Model, mpi
+from pir.runtime import Model, mpi, pirx
 from pir.runtime.artifact import Artifact, Input, Launch, Output
 from pir.spmd.partitioning import partition
 from pir.spmd.weights import weights_of_rank
@@ -70,6 +71,15 @@ def build_artifact(program: Program, target: str = "cpu", **options: Any) -> Art
     return next(build_artifacts(program, target, every_rank=False, **options))
 
 
+def write_artifacts(
+    program: Program, path: str | os.PathLike[str], target: str, **options: Any
+) -> Artifact:
+    """Writes the file of each rank, and gives what the last one holds."""
+    for artifact in build_artifacts(program, target, **options):
+        pirx.write_rank(path, artifact)
+    return artifact
+
+
 def build_artifacts(
     program: Program,
     target: str = "cpu",
@@ -86,7 +96,7 @@ def build_artifacts(
     check_program(program)
     if check_accuracy and not optimize:
         raise Error("the plain path has no fusions whose accuracy could be checked")
-    family = _parse_target(target)
+    family = parse_target(target)
     program = program.clone()
     with session():
         run_pipeline(program.module, "pd-expand")  # the cache's key must cover what users' ops mean
@@ -109,7 +119,7 @@ def build_artifacts(
         yield artifact
 
 
-def _parse_target(target: str) -> Target | gpus.Target:
+def parse_target(target: str) -> Target | gpus.Target:
     kind, colon, cpu = str(target).partition(":")
     if kind.startswith("cuda"):
         return gpus.target_named(target)

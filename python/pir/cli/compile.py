@@ -6,9 +6,8 @@ from pathlib import Path
 import pir
 from pir.cli.command import Command, assignments
 from pir.cli.progress import progress_bar
-from pir.compiler import STAGES, build_artifacts
+from pir.compiler import STAGES, write_artifacts
 from pir.errors import Error
-from pir.runtime import pirx
 
 
 def main() -> None:
@@ -30,15 +29,15 @@ def main() -> None:
         shapes = {name: _parse_shape(text) for name, text in given.items()}
         program = pir.load(options.model)
         with progress_bar(STAGES) as show:
-            for artifact in build_artifacts(
+            artifact = write_artifacts(
                 program,
+                options.output,
                 options.target or "cpu",
                 shapes=shapes,
                 optimize=not options.plain,
                 winograd=not options.no_winograd,
                 on_stage=lambda stage, module: show(stage),
-            ):
-                pirx.write_rank(options.output, artifact)
+            )
         for each in artifact.gpu.on_cpu if artifact.gpu else ():
             print(f"on the CPU: {' '.join([each.op, *each.layers])}: {each.reason}")
 

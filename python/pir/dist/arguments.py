@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
+from pir.compiler import parse_target
+from pir.cpu.targets import Target
 from pir.errors import Error
 from pir.ir import functions
 from pir.ir.context import session
@@ -16,6 +18,12 @@ Shapes: TypeAlias = Mapping[str, Sequence[int | None]]
 def checked_copy(program: Program) -> Program:
     check_program(program)
     return program.clone()
+
+
+def cpu_target(target: str) -> Target:
+    if not isinstance(family := parse_target(target), Target):
+        raise Error(f"a sharded program can only run on the CPU, not on '{target}'")
+    return family
 
 
 def named_sizes(program: Program, shapes: Shapes | None) -> dict[str, int]:

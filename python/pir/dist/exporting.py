@@ -2,10 +2,9 @@
 
 import os
 
-from pir.compiler import build_artifacts
+from pir.compiler import write_artifacts
 from pir.dist.arguments import Shapes
 from pir.program import Program
-from pir.runtime import pirx
 
 
 def export(
@@ -18,8 +17,4 @@ def export(
     winograd: bool = True,
 ) -> None:
     """Compiles once, and writes what `Model.save` would on each rank: `path`, `path.1`, ..."""
-    artifacts = build_artifacts(
-        program, target, shapes=shapes, optimize=optimize, winograd=winograd
-    )
-    for artifact in artifacts:
-        pirx.write_rank(path, artifact)
+    write_artifacts(program, path, target, shapes=shapes, optimize=optimize, winograd=winograd)

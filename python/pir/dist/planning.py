@@ -4,7 +4,7 @@ import math
 import numbers
 from typing import Any
 
-from pir.dist.arguments import Shapes, checked_copy, named_sizes
+from pir.dist.arguments import Shapes, checked_copy, cpu_target, named_sizes
 from pir.dist.costs import CostModel
 from pir.dist.reporting import report
 from pir.dist.search import Search
@@ -27,6 +27,7 @@ def plan(
     memory_limit: int | None = None,
     shapes: Shapes | None = None,
     *,
+    target: str = "cpu",
     flops: float = 50e9,
     bandwidth: float = 5e9,
     latency: float = 20e-6,
@@ -34,12 +35,14 @@ def plan(
 ) -> Program:
     """A sharded copy of the program, which `report` finds within `memory_limit` bytes a rank.
 
-    It is planned for inputs of these `shapes`, but serves all. A rank does `flops` operations and
-    sends `bandwidth` bytes a second, and a collective takes `latency` seconds to start. `timeout`
-    bounds each run of the solver. What is annotated already stays as it is.
+    It is planned for inputs of these `shapes`, but serves all. The limit holds for this `target`.
+    A rank does `flops` operations and sends `bandwidth` bytes a second, and a collective takes
+    `latency` seconds to start. `timeout` bounds each run of the solver. What is annotated already
+    stays as it is.
     """
     original, limit = checked_copy(program), math.inf if memory_limit is None else memory_limit
     check_mesh(mesh)
+    cpu_target(target)
     _check_positive(memory_limit=limit, flops=flops, bandwidth=bandwidth, timeout=timeout)
     if latency != 0:
         _check_positive(latency=latency)
@@ -58,7 +61,7 @@ def plan(
             search.annotate()
         if memory_limit is None:
             return planned
-        needed = max(load.memory for load in report(planned, shapes).ranks)
+        needed = max(load.memory for load in report(planned, shapes, target=target).ranks)
         if needed <= limit:
             return planned
         budget, least = max(held - (needed - limit) * _MARGIN, floor), min(least, needed)

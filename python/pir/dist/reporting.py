@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 from mlir import ir
 
-from pir.dist.arguments import Shapes, checked_copy, named_sizes
+from pir.dist.arguments import Shapes, checked_copy, cpu_target, named_sizes
 from pir.dist.memory import Memory, bytes_of
 from pir.ir import functions
 from pir.ir.analysis import Analysis
@@ -81,10 +81,11 @@ class Report:
         return "\n\n".join(filter(None, parts))
 
 
-def report(program: Program, shapes: Shapes | None = None) -> Report:
+def report(program: Program, shapes: Shapes | None = None, *, target: str = "cpu") -> Report:
     """Each collective's bytes and each rank's memory, for inputs of these shapes.
 
-    It needs neither MPI nor the weights' elements. Memory is counted after fusing and packing.
+    It needs neither MPI nor the weights' elements. Memory is counted after fusing and packing,
+    which depend on the `target`, as `pir.compile` names it.
     """
     module, remarks = checked_copy(program).module, []
 
@@ -94,13 +95,13 @@ def report(program: Program, shapes: Shapes | None = None) -> Report:
             remarks.append(f"{place}: {diagnostic.message}" if place else diagnostic.message)
         return is_remark
 
-    sizes = named_sizes(program, shapes)
+    sizes, cpu = named_sizes(program, shapes), cpu_target(target).cpu
     with session(), sharing_a_codec():
         run_pipeline(module, "pd-expand")
         with module.context.attach_diagnostic_handler(note):
             ranks = partition(module) or 1
         placements = placed_weights(module.operation)
-        run_pipeline(module, *INLINING, "cinn-pipeline")
+        run_pipeline(module, *INLINING, f"cinn-pipeline{{cpu={cpu}}}")
         inline_regions(main := functions.main_function(module.operation), ["cinn.group"])
         analysis = Analysis().run(main)
         transfers = tuple(

@@ -122,15 +122,15 @@ def planned(example):
         return ops.tanh(x @ pir.parameter("up", up) / 8) @ pir.parameter("down", down)
 
     program = pir.trace(mlp, x=pir.Input(["batch", 64]))
-    program = pir.dist.plan(program, GRID, up.nbytes * 3 // 4, {"x": (2, 64)})
+    program = pir.dist.plan(program, GRID, up.nbytes * 3 // 4, {"x": (2, 64)}, target="cpu:haswell")
     calls = [[normal(5, 64)]]
     return program, lambda rank: calls, lambda rank, x: [np.tanh(x @ up / 8) @ down]
 
 
-def test_on_four_ranks(cluster, example):
+def test_on_four_ranks(each_cluster, example):
     kinds = data_and_sequence, training_step, pipeline, irregular, planned
     cases = [kind(example) for kind in kinds]
-    found = cluster.run(4, *((program, calls) for program, calls, _ in cases))
+    found = each_cluster.run(4, *((program, calls) for program, calls, _ in cases))
     for (_, calls, expected), by_rank in zip(cases, found, strict=True):
         for rank, by_call in enumerate(by_rank):
             for inputs, outputs in zip(calls(rank), by_call, strict=True):

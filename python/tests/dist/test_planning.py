@@ -51,6 +51,20 @@ def test_the_planner_splits_a_large_batch_and_keeps_annotations():
         plan(program, mesh, latency=float("inf"))
 
 
+def test_memory_is_that_of_the_target():
+    """Each rank has two columns of the weight, which are padded to whole vectors."""
+    weight, mesh = np.zeros((1000, 4), np.float32), ProcessMesh([0, 1])
+    program = pir.trace(lambda x: x @ pir.parameter("w", weight), x=pir.Input([1, 1000]))
+    sharded = shard(program, mesh, {"w": [Shard(1)]})
+    wide, narrow = (report(sharded, target=f"cpu:{cpu}").ranks[0] for cpu in ("znver4", "nehalem"))
+    assert wide.weights % (1000 * 64) == narrow.weights % (1000 * 16) == 0
+    plan(sharded, mesh, narrow.memory, target="cpu:nehalem")
+    with pytest.raises(pir.Error, match="found no plan"):
+        plan(sharded, mesh, narrow.memory, target="cpu:znver4")
+    with pytest.raises(pir.Error, match="only run on the CPU"):
+        report(sharded, target="cuda")
+
+
 def test_the_program_does_not_grow_with_the_mesh(example, block):
     placements = {"x": [Shard(0)], **example.tensor_parallel(block.weights, Replicate())}
 
