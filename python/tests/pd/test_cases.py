@@ -12,8 +12,8 @@ from pir.pd.cases import case, f32
 from pir.pd.kernel_key import kernels
 
 from .calls import Call, build_program, check, compare
-from .reference import KERNELS
-from .samples import FORWARD_OPS, arguments, kernel_dtype, retyped
+from .reference import FAULTY_IN_FLOAT64, KERNELS, run_in_paddle
+from .samples import FORWARD_OPS, arguments, drawn, kernel_dtype, retyped
 
 NO_TRUE_ANSWER = ("empty", "empty_like", "dequantize_linear")  # from Paddle's own kernel
 BATCH = 10  # ops of a family that are compiled together, and share what kernels they can
@@ -64,6 +64,15 @@ def check_in_paddle(calls, real_paddle, path):
     expected = [(call, want) for call in calls for want in call.expected]
     for have, (call, want) in zip(real_paddle.run(path, *inputs), expected, strict=True):
         compare(have, want, f"{call} as written")
+
+
+@pytest.mark.parametrize("name", FAULTY_IN_FLOAT64)
+def test_paddle_still_has_its_fault_in_float64(name):
+    op = pd[name]
+    args = drawn(retyped(op, arguments(op, op.rules.cases[0]), dtypes.float32, dtypes.float64))
+    program, inputs = build_program([(Call(op, args), False)])
+    (ours,), (theirs,) = pir.compile(program)(*inputs), run_in_paddle(op, args)
+    assert ours.shape == theirs.shape and not np.allclose(ours, theirs, 1e-10, 1e-10)
 
 
 @pytest.mark.parametrize("seed", range(2))

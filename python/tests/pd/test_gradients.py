@@ -154,19 +154,33 @@ KINKS = {
 }
 
 
-# The cases, by number, in which Paddle's gradient kernels fail, or are not the derivative of its
-# own forward kernels. Finite differences agree with ours.
+def shape_of(given):
+    return given.array.shape
+
+
+def overwrites_an_update(args):
+    rows = from_the_start(args["index"].array)
+    return args["overwrite"] and len(np.unique(rows)) < rows.size
+
+
+def from_the_start(indices):
+    """Paddle's gradient kernels crash on negative indices, so these stand for them."""
+    return np.asarray(np.maximum(indices, -1 - indices))
+
+
+# The arguments for which Paddle's gradient kernels fail, or are not the derivative of its own
+# forward kernels. Finite differences agree with ours, and a test checks that each still fails.
 PADDLES_FAULTS = {
-    "batch_norm": [0, 1, 2],  # built by itself, it reads statistics that nothing has written
-    "bilinear_interp": [8],
-    "cross_entropy_with_softmax": [2],  # soft labels that do not add up to 1
-    "group_norm": [1, 2],  # without a scale
-    "masked_fill": [0],  # the value's gradient, under a mask that broadcasts
-    "matmul": [2],
-    "mish": [3],  # a low threshold
-    "nearest_interp": [8],
-    "put_along_axis": [0],
-    "scatter": [0, 3],  # updates that are overwritten
+    "batch_norm": lambda a: a["use_global_stats"],  # it reads statistics that nothing has written
+    "bilinear_interp": lambda a: a["scale_tensor"] is not None,  # which cannot be float64
+    "cross_entropy_with_softmax": lambda a: a["soft_label"],  # ours do not add up to 1
+    "group_norm": lambda a: a["scale"] is None,
+    "masked_fill": lambda a: shape_of(a["mask"]) != shape_of(a["x"]),  # for the value's gradient
+    "matmul": lambda a: a["x"].array.ndim > a["y"].array.ndim > 2 and a["transpose_x"],
+    "mish": lambda a: a["lambda"] < 20,  # a threshold that inputs reach
+    "nearest_interp": lambda a: a["scale_tensor"] is not None,
+    "put_along_axis": lambda a: shape_of(a["values"]) != shape_of(a["indices"]),
+    "scatter": overwrites_an_update,
 }
 
 
@@ -206,28 +220,62 @@ def has_paddle_kernel(op):
     return op.schema.backward and kernel in KERNELS.get(op.schema.kernel.func, [])
 
 
+def calls_for_paddle(op, at_fault):
+    """Those that Paddle gets right, or those that it gets wrong."""
+    name = op.schema.name
+    cases = (*op.rules.cases, *[KINKS.get(name)] * (name in KINKS))
+    is_fault = PADDLES_FAULTS.get(name, lambda args: False)
+    calls = [in_float64(op, each) for each in cases]
+    calls = [args for args in calls if bool(is_fault(args)) == at_fault]
+    calls = [args for args in calls if kernel_dtype(op, args) is dtypes.float64]
+    calls = [args for args in calls if has_result(op, args, dtypes.float64)]
+    for args in calls:
+        for given in as_list([args[a.name] for a in op.schema.args if a.is_tensor]):
+            if given.sample.dtype.is_signed:
+                given.array = from_the_start(given.array)
+    return calls
+
+
+def own_gradients(op, args, names):
+    loss, arrays = loss_of(op, args, partial(with_gradient, op))
+    return runner(pir.grad(loss, list(names)))(*arrays)[1:]
+
+
+# Attributes are float32, and Paddle multiplies some before it widens them.
+TOLERANCES = 1e-6, 1e-6
+
+
 @pytest.mark.filterwarnings("ignore:no variable in your model")
 @each_of(filter(has_paddle_kernel, FORWARD_OPS))
 def test_against_paddle(op, tmp_path):
     """Ours, and those of the program that Paddle exports with its gradient op in it."""
-    name, prefix = op.schema.name, str(tmp_path / "inference")
-    cases = [each for i, each in enumerate(op.rules.cases) if i not in PADDLES_FAULTS.get(name, ())]
-    calls = [in_float64(op, each) for each in (*cases, *[KINKS.get(name)] * (name in KINKS))]
-    calls = [args for args in calls if kernel_dtype(op, args) is dtypes.float64]
-    calls = [args for args in calls if has_result(op, args, dtypes.float64)]
-    if not calls:
+    prefix = str(tmp_path / "inference")
+    if not (calls := calls_for_paddle(op, at_fault=False)):
         pytest.skip("Paddle gets every case wrong")
     for args in calls:
-        for given in as_list([args[a.name] for a in op.schema.args if a.is_tensor]):
-            if given.sample.dtype.is_signed:  # Paddle's gradient kernels crash on negative indices
-                given.array = np.asarray(np.maximum(given.array, -1 - given.array))
         expected, feed = exported_gradients(op, args, prefix)
-        loaded, (loss, arrays) = pir.load(prefix), loss_of(op, args, partial(with_gradient, op))
-        imported = runner(loaded)(*map(feed.get, loaded.main.inputs))
-        for found in (imported, runner(pir.grad(loss, list(expected)))(*arrays)[1:]):
+        answers = [own_gradients(op, args, expected)]
+        if op is not pd.batch_norm or args["is_test"]:  # which Paddle sets as it saves
+            loaded = pir.load(prefix)
+            answers.append(runner(loaded)(*map(feed.get, loaded.main.inputs)))
+        for found in answers:
             for have, want in zip(found, expected.values(), strict=True):
                 is_finite = np.isfinite(want)
-                # Attributes are float32, and Paddle multiplies some before it widens them.
                 np.testing.assert_allclose(
-                    have[is_finite], want[is_finite], 1e-6, 1e-6, err_msg=str(args)
+                    have[is_finite], want[is_finite], *TOLERANCES, err_msg=str(args)
                 )
+
+
+@pytest.mark.filterwarnings("ignore:no variable in your model")
+@each_of(pd[name] for name in PADDLES_FAULTS)
+def test_paddle_still_has_each_listed_fault(op, tmp_path):
+    def agrees(args):
+        try:
+            expected, _ = exported_gradients(op, args, str(tmp_path / "inference"))
+        except ValueError:  # as Paddle refuses arguments
+            return False
+        pairs = zip(own_gradients(op, args, expected), expected.values(), strict=True)
+        return all(x.shape == y.shape and np.allclose(x, y, *TOLERANCES) for x, y in pairs)
+
+    calls = calls_for_paddle(op, at_fault=True)
+    assert calls and not list(filter(agrees, calls))
