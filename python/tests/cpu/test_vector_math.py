@@ -1,8 +1,9 @@
 """The vector functions against float64. With `-s`, this prints the errors in docs/accuracy.md."""
 
-import ctypes
 import math
 import platform
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +16,8 @@ from pir.cpu.targets import TARGETS
 from pir.ir.context import session
 from pir.ir.passes import run_pipeline
 from pir.runtime.host import cpu_features
+
+from ..random_graphs import guarded
 
 # The reference, and the most error allowed, in units in the last place.
 FUNCTIONS = {
@@ -58,18 +61,20 @@ def llvm_ir(lanes):
 @pytest.fixture(scope="module", params=TARGETS, ids=lambda target: target.cpu)
 def apply(request, tmp_path_factory):
     target = request.param
-    if target.machine != platform.machine() or not set(target.features) <= set(cpu_features()):
-        pytest.skip(f"this machine cannot run {target.cpu} {target.machine} code")
+    if not guarded.can_run(target.machine):
+        pytest.skip(f"needs a cross compiler and qemu for {target.machine}")
+    if target.machine == platform.machine() and not set(target.features) <= set(cpu_features()):
+        pytest.skip(f"needs a {target.cpu} CPU")
     path = tmp_path_factory.mktemp("math") / "math.so"
     path.write_bytes(toolchain.build_library(llvm_ir(LANES), target.machine, target.cpu))
-    library = ctypes.CDLL(str(path))
+    driver = guarded.driver(target.machine, Path(__file__).with_name("apply.c"))
 
     def run(name, values):
         x = np.zeros(len(values) + -len(values) % LANES, np.float32)
         x[: len(values)] = values
-        y = np.empty_like(x)
-        library[f"apply_{name}"](x.ctypes, y.ctypes, ctypes.c_int64(len(x)))
-        return y[: len(values)]
+        command = [*driver, path, f"apply_{name}", str(len(x))]
+        y = subprocess.check_output(command, input=x.tobytes())
+        return np.frombuffer(y, np.float32, len(values))
 
     return run
 

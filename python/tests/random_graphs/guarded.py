@@ -13,6 +13,7 @@ import numpy as np
 import pir.runtime
 
 _FOLDER = tempfile.TemporaryDirectory(prefix="pir-guarded-")
+_SOURCE = Path(__file__).with_name("guarded.c")
 
 
 def _tools(machine):
@@ -28,9 +29,9 @@ def can_run(machine):
 
 
 @cache
-def driver(machine):
-    (compiler, emulator), program = _tools(machine), Path(_FOLDER.name, machine)
-    source = Path(__file__).with_name("guarded.c")
+def driver(machine, source=_SOURCE):
+    """The command that runs a C program on that kind of machine."""
+    (compiler, emulator), program = _tools(machine), Path(_FOLDER.name, f"{source.stem}-{machine}")
     headers = Path(pir.runtime.__file__).with_name("native")
     subprocess.run([compiler, "-O1", f"-I{headers}", source, "-o", program, "-ldl"], check=True)
     return [*emulator, program]
