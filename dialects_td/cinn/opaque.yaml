@@ -42,6 +42,12 @@
   doc: What [..., n, n] matrices x must multiply to give y, [..., n, m]. Singular ones fail the call.
   args: (Tensor x, Tensor y)
 
+- op: cholesky
+  doc: >
+    The lower triangular factors of symmetric [..., n, n] matrices, of which only the lower triangle
+    is read. One that is not positive definite fails the call.
+  args: (Tensor x)
+
 - op: recur
   doc: >
     Runs an "LSTM", "GRU", "RNN_TANH" or "RNN_RELU" cell over x, which is [steps, batch, gates] and

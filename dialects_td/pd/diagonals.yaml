@@ -46,3 +46,19 @@
   args: (Scalar(int64_t) num_rows, Scalar(int64_t) num_columns = -1, DataType dtype = DataType::FLOAT32, Place place = {})
   mutable: num_rows, num_columns
   kernel: {data_type: dtype, backend: place, dtypes: "float, int"}
+
+- op: fill_diagonal_tensor
+  doc: x, with y as a diagonal of two axes. The last axis of y runs along it.
+  args: (Tensor x, Tensor y, int64_t offset = 0, int dim1 = 0, int dim2 = 1)
+  inplace: (x -> out)
+  kernel: {data_type: x, dtypes: all}
+
+- op: tril_indices
+  doc: The rows, then the columns, of the elements on and below a diagonal.
+  args: (int rows, int cols, int offset, DataType dtype = DataType::INT64, Place place = {})
+  kernel: {data_type: dtype, backend: place, dtypes: "int32, int64"}
+
+- op: triu_indices
+  doc: The rows, then the columns, of the elements on and above a diagonal.
+  args: (int row, int col, int offset, DataType dtype = DataType::INT64, Place place = {})
+  kernel: {data_type: dtype, backend: place, dtypes: "int32, int64"}

@@ -122,3 +122,24 @@
   traits: UnaryElementWiseTrait
   inplace: (x -> out)
   kernel: {dtypes: float}
+  backward: digamma_grad
+
+- op: polygamma
+  doc: The nth derivative of digamma.
+  args: (Tensor x, int n)
+  traits: UnaryElementWiseTrait
+  inplace: (x -> out)
+  kernel: {dtypes: float}
+  backward: polygamma_grad
+
+- op: gammaincc
+  doc: The regularised upper incomplete gamma function of order x, from y on.
+  args: (Tensor x, Tensor y)
+  inplace: (x -> out)
+  kernel: {dtypes: float}
+
+- op: nextafter
+  doc: The float next to x, in the direction of y.
+  args: (Tensor x, Tensor y)
+  traits: BinaryElementWiseTrait, ForwardOnlyTrait
+  kernel: {dtypes: "float32, float64"}

@@ -52,3 +52,13 @@
   args: (Tensor x, Tensor repeats, int axis, int64_t output_size = -1)
   kernel: {data_type: x, dtypes: "float, int32, int64"}
   backward: repeat_interleave_with_tensor_index_grad -> x_grad
+
+- op: multiplex
+  doc: Each row from the input that the index names for it.
+  args: (Tensor[] inputs, Tensor index)
+  kernel: {data_type: inputs, dtypes: "float, int32, int64"}
+
+- op: shard_index
+  doc: Each index as a position in one of some equal shards, or ignore_value if it is in another.
+  args: (Tensor input, int index_num, int nshards, int shard_id, int ignore_value = -1)
+  kernel: {dtypes: "int32, int64"}

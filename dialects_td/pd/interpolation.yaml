@@ -36,3 +36,12 @@
   output: Tensor(output)
   optional: out_size, size_tensor, scale_tensor
   kernel: {data_type: x, dtypes: float}
+
+- op: interp_antialias
+  doc: >
+    Resizes two axes with a "bilinear" or "bicubic" filter, which widens as the image shrinks. The
+    size is given as for nearest_interp.
+  args: (Tensor x, Tensor out_size, Tensor[] size_tensor, Tensor scale_tensor, str data_format = "NCHW", int out_d = 0, int out_h = 0, int out_w = 0, double[] scale = {}, str interp_method = "bilinear", bool align_corners = true, int align_mode = 1)
+  output: Tensor(output)
+  optional: out_size, size_tensor, scale_tensor
+  kernel: {data_type: x, dtypes: float}

@@ -26,3 +26,17 @@
   args: (Tensor x, int[] kernel_size, int[] strides = {1, 1, 1}, int[] paddings = {0, 0, 0}, bool global_pooling = false, bool adaptive = false, bool ceil_mode = false)
   output: Tensor(out), Tensor(mask)
   kernel: {dtypes: float}
+
+- op: fractional_max_pool2d
+  doc: >
+    max_pool2d_with_index, over windows whose uneven spacing random_u decides. Where kernel_size is
+    0, each window reaches to the next. A random_u of 0, which asks for a random one, is refused.
+  args: (Tensor x, int[] output_size, int[] kernel_size = {0, 0}, float random_u = 0.0, bool return_mask = true)
+  output: Tensor(out), Tensor(mask)
+  kernel: {dtypes: float}
+
+- op: fractional_max_pool3d
+  doc: fractional_max_pool2d over three axes.
+  args: (Tensor x, int[] output_size, int[] kernel_size = {0, 0, 0}, float random_u = 0.0, bool return_mask = true)
+  output: Tensor(out), Tensor(mask)
+  kernel: {dtypes: float}

@@ -88,3 +88,10 @@
   args: (Tensor x, int64_t[] axis = {}, bool keepdim = false, bool unbiased = true, double correction = 1)
   kernel: {dtypes: float}
   backward: std_grad(x, out, out_grad, ...)
+
+- op: reduce_as
+  doc: The sum over the axes along which target would broadcast to x, in the shape of target.
+  args: (Tensor x, Tensor target)
+  no_need_buffer: target
+  kernel: {data_type: x, dtypes: "float, int32, int64"}
+  backward: reduce_as_grad -> x_grad

@@ -80,6 +80,39 @@ class Solve(Primitive):
         return pd.solve(x, y)
 
 
+class Cholesky(Primitive):
+    kind = Kind.OPAQUE
+
+    def infer(self, x: Tensor) -> Tensor:
+        _check_square(x)
+        return Tensor(x.shape, x.dtype)
+
+    def lower(self, x: Tensor) -> ir.Value:
+        out = Buffer(x.shape, x.dtype)
+        out.fill(0)
+        for *batch, row in grid(x.shape[:-1]):
+            for column in span(row + 1):
+                rest = Variable(extract(x, [*batch, row, column]))
+                for earlier in span(column):
+                    rest.value -= out[*batch, row, earlier] * out[*batch, column, earlier]
+                is_below = column < row
+                fail_unless(is_below | (rest.value > 0), "a matrix is not positive definite")
+                below = rest.value / out[*batch, column, column]
+                out[*batch, row, column] = is_below.select(below, rest.value.apply("math.sqrt"))
+        return out.finish()
+
+    def vjp(self, grad: Tensor, out: Tensor) -> Tensor:
+        def lower_half(m: Tensor) -> Tensor:
+            return pd.tril(m) * (1 - identity_like(m) * 0.5)
+
+        inverse = cinn.solve(out, identity_like(out))
+        whole = inverse.mT @ lower_half(out.mT @ grad) @ inverse
+        return lower_half(whole + whole.mT)
+
+    def to_pd(self, x: Tensor) -> Tensor:
+        return pd.cholesky(x)
+
+
 def _check_square(x: Tensor) -> None:
     check(x.rank >= 2, f"needs matrices, not {x}")
     check(x.dtype in (dtypes.float32, dtypes.float64), f"needs float32 or float64, not {x.dtype}")

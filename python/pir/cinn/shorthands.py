@@ -1,6 +1,6 @@
 """Common uses of the primitives, for decompositions and for the primitives' own rules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pir import symbolic
 from pir.cinn.axes import replaced
@@ -37,6 +37,21 @@ def dilated(x: Tensor, axis: int, step: int) -> Tensor:
     spaced = pad_along(cinn.reshape(x, replaced(x.shape, axis, count, 1)), axis + 1, 0, step - 1)
     line = cinn.reshape(spaced, replaced(x.shape, axis, count * step))
     return narrow(line, axis, 0, symbolic.maximum((count - 1) * step + 1, 0))
+
+
+def summed_to(x: Tensor, sizes: Mapping[int, Size]) -> Tensor:
+    """Undoes a broadcast by adding up its copies. Only the axes in `sizes` stay, with those sizes.
+
+    An axis that may have been repeated is split into (copies, own size), so the run can decide.
+    """
+    cut, summed = list[Size](), []
+    for axis, size in enumerate(x.shape):
+        if axis not in sizes or sizes[axis] != size:
+            summed.append(len(cut))
+        if axis in sizes and sizes[axis] != size:
+            cut.append(size // sizes[axis])
+        cut.append(sizes.get(axis, size))
+    return cinn.reduce_sum(cinn.reshape(x, cut), summed) if summed else x
 
 
 def zeros_like(x: Tensor) -> Tensor:

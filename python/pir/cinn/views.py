@@ -9,7 +9,7 @@ from mlir import ir
 from pir import symbolic
 from pir.cinn.axes import check_axes, checked_shape, inverse, permuted, replaced
 from pir.cinn.primitive import Kind, Primitive
-from pir.cinn.shorthands import dilated, narrow, zeros_like
+from pir.cinn.shorthands import dilated, narrow, summed_to, zeros_like
 from pir.errors import check
 from pir.ir import structured
 from pir.ir.attributes import integer, static_sizes
@@ -49,15 +49,7 @@ class Broadcast(View):
         return structured.view(out, x, source)
 
     def vjp(self, grad: Tensor, x: Tensor, axes: Ints) -> Tensor:
-        """An axis that may be repeated is split into (copies, own size), and the copies add up."""
-        own, cut, summed = dict(zip(axes, x.shape, strict=True)), list[Size](), []
-        for axis, size in enumerate(grad.shape):
-            if axis not in own or own[axis] != size:
-                summed.append(len(cut))
-            if axis in own and own[axis] != size:
-                cut.append(size // own[axis])
-            cut.append(own.get(axis, size))
-        total = cinn.reduce_sum(cinn.reshape(grad, cut), summed) if summed else grad
+        total = summed_to(grad, dict(zip(axes, x.shape, strict=True)))
         return cinn.transpose(total, [sorted(axes).index(axis) for axis in axes])
 
     def to_pd(self, x: Tensor, axes: Ints, shape: Sizes) -> Tensor:

@@ -90,6 +90,12 @@ def choose(condition: Tensor, x: Number, y: Number) -> Tensor:
     return cinn.select(*aligned(condition, as_tensor(x, dtype), as_tensor(y, dtype)))
 
 
+def polynomial(x: Tensor, coefficients: Sequence[float]) -> Tensor:
+    """By Horner's rule. The constant term comes first."""
+    first, *rest = coefficients
+    return first + x * polynomial(x, rest) if rest else as_tensor(first, x.dtype)
+
+
 def widened(x: Tensor) -> Tensor:
     """Half-precision tensors as float32, for computations of several steps."""
     return x.astype(x.dtype.widened)

@@ -7,6 +7,7 @@ from pir.ir.ops import cinn, pd
 from pir.ir.tensor import Tensor
 from pir.pd.cases import case, f32, i32, i64
 from pir.pd.common import choose
+from pir.pd.common_counts import true_indices
 from pir.pd.common_indexing import if_negative, take
 from pir.pd.rules import define
 from pir.symbolic import Size, Sizes, maximum, minimum
@@ -86,3 +87,46 @@ def diag_embed(input: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
     check(input.rank and pair[0] != pair[1], "needs a vector, and two different axes")
     order = [axis for axis in range(input.rank + 1) if axis not in pair] + pair
     return cinn.transpose(_on_diagonal(input, offset, 0), [*map(order.index, sorted(order))])
+
+
+@define(
+    case(f32[4, 3, 5], f32[3, 4], 1, 0, 2),
+    case(f32[6, 3], f32[2], -1, 1, 0),
+    case(f32[6, 3], f32[1, 2], 4, 1, 0),
+)
+def fill_diagonal_tensor(x: Tensor, y: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
+    y = cinn.reshape(y, diagonal(x, offset, dim1, dim2).shape)
+    pair = [x.axis(dim1), x.axis(dim2)]
+    rows, columns = (cinn.iota(x.shape, axis) for axis in pair)
+    # Once it is padded, y has an element for each row, and is the same in every column.
+    leading, before = [0] * (y.rank - 1), max(-offset, 0)
+    lines = padded(y, [*leading, before], [*leading, x.shape[pair[0]] - before - y.shape[-1]])
+    axes = [*(axis for axis in range(x.rank) if axis not in pair), pair[0]]
+    return choose(columns - rows == offset, cinn.broadcast(lines, axes, x.shape), x)
+
+
+def _count_below(rows: int, columns: int, offset: int) -> int:
+    """How many elements lie on or below a diagonal: a triangle, less those that stick out."""
+    check(min(rows, columns) >= 0, "needs sizes that are not negative")
+    whole, left, right, both = (
+        max(side, 0) * (side + 1) // 2
+        for side in (rows + offset, offset, rows + offset - columns, offset - columns)
+    )
+    return whole - left - right + both
+
+
+def _indices(mask: Tensor, count: int, dtype: DType) -> Tensor:
+    return pd.stack([cinn.reshape(index, [count]) for index in true_indices(mask)]).astype(dtype)
+
+
+_CORNERS = [case(4, 6, 1), case(7, 3, -2, "int32"), case(3, 4, 9), case(5, 2, 0)]
+
+
+@define(*_CORNERS)
+def tril_indices(rows: int, cols: int, offset: int, dtype: DType) -> Tensor:
+    return _indices(_offsets((rows, cols)) <= offset, _count_below(rows, cols, offset), dtype)
+
+
+@define(*_CORNERS)
+def triu_indices(row: int, col: int, offset: int, dtype: DType) -> Tensor:
+    return _indices(_offsets((row, col)) >= offset, _count_below(col, row, -offset), dtype)

@@ -1,17 +1,21 @@
 """Trigonometric, hyperbolic and special functions, in terms of the elementary ones."""
 
 import math
-from collections.abc import Sequence
 
+import numpy as np
+from numpy.polynomial import Polynomial
+
+from pir.errors import check
 from pir.ir import dtypes
 from pir.ir.ops import cinn, pd
 from pir.ir.tensor import Tensor, as_tensor
 from pir.pd.cases import Case, case, f32, f64
-from pir.pd.common import as_float, choose
+from pir.pd.common import aligned, as_float, choose, polynomial
 from pir.pd.rules import define, define_gradient, define_widened
 
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)  # B2, B4, ...
 _ASYMPTOTIC = 10  # from here on, the series with those numbers are exact to float64
+_MAX_DERIVATIVE = 100  # of digamma; the coefficients of much higher ones overflow
 _HUGE = 1e9  # beside its square, 1 vanishes
 
 
@@ -130,11 +134,6 @@ def erfinv_grad(out: Tensor, out_grad: Tensor) -> Tensor:
     return out_grad * cinn.exp(out * out) * (math.sqrt(math.pi) / 2)
 
 
-def _polynomial(x: Tensor, coefficients: Sequence[float]) -> Tensor:
-    first, *rest = coefficients
-    return first + x * _polynomial(x, rest) if rest else as_tensor(first, x.dtype)
-
-
 _GAMMA = _between(-4, 20, 0, 1e-6, 1e20, -3)
 
 
@@ -146,7 +145,7 @@ def lgamma(x: Tensor) -> Tensor:
     is_small, factors = z < _ASYMPTOTIC, math.prod((z + i for i in range(1, _ASYMPTOTIC)), start=z)
     z = choose(is_small, z + _ASYMPTOTIC, z)
     terms = [b / (2 * n * (2 * n - 1)) for n, b in enumerate(_BERNOULLI, 1)]
-    series = (z - 0.5) * (cinn.log(z) - 1) + _polynomial(1 / (z * z), terms) / z
+    series = (z - 0.5) * (cinn.log(z) - 1) + polynomial(1 / (z * z), terms) / z
     out = series + (math.log(2 * math.pi) - 1) / 2 - cinn.log(choose(is_small, factors, 1))
     sine = cinn.abs(cinn.sin((wide - cinn.round(wide)) * math.pi))
     return choose(wide < 0, cinn.log(math.pi / sine) - out, out).astype(x.dtype)
@@ -169,7 +168,85 @@ def digamma(x: Tensor) -> Tensor:
     z = choose(wide < 0, 1 - wide, wide)
     steps, z = sum(1 / (z + i) for i in range(_ASYMPTOTIC)), z + _ASYMPTOTIC
     terms = [0, *(b / (2 * n) for n, b in enumerate(_BERNOULLI, 1))]
-    out = cinn.log(z) - 0.5 / z - _polynomial(1 / (z * z), terms) - steps
+    out = cinn.log(z) - 0.5 / z - polynomial(1 / (z * z), terms) - steps
     fraction = wide - cinn.round(wide)
     reflected = choose(cinn.abs(fraction) > 0, out - math.pi / tan(fraction * math.pi), math.nan)
     return choose(wide < 0, reflected, out).astype(x.dtype)
+
+
+@define_gradient
+def digamma_grad(x: Tensor, out_grad: Tensor) -> Tensor:
+    return out_grad * polygamma(x, 1)
+
+
+@define(
+    case(f32[3, 37].within(-4, 20), 1),
+    case(f64[19].within(-4, 20), 4),
+    case(f32[4].of(0, -3, 1e-6, 1e20), 2),
+)
+def polygamma(x: Tensor, n: int) -> Tensor:
+    """The derivatives of each step of `digamma`."""
+    check(1 <= n <= _MAX_DERIVATIVE, f"needs an n from 1 to {_MAX_DERIVATIVE}, not {n}")
+    wide, sign, factorial = x.astype(dtypes.float64), (-1) ** (n + 1), float(math.factorial(n))
+    z = choose(wide < 0, 1 - wide, wide)
+    steps, z = sum((z + i) ** -(n + 1) for i in range(_ASYMPTOTIC)), z + _ASYMPTOTIC
+    terms = [b * math.comb(2 * k + n - 1, n - 1) / n for k, b in enumerate((1, *_BERNOULLI))]
+    out = (steps + (polynomial(1 / (z * z), terms) + 0.5 / z) * z**-n) * (sign * factorial)
+    cotangent = Polynomial([0, math.pi])  # pi cot(pi x) and its derivatives, in powers of cot
+    for _ in range(n):
+        cotangent = cotangent.deriv() * Polynomial([1, 0, 1]) * -math.pi
+    fraction = wide - cinn.round(wide)
+    reflected = -sign * out - polynomial(1 / tan(fraction * math.pi), [*map(float, cotangent)])
+    return choose(wide < 0, choose(fraction == 0, sign * math.inf, reflected), out).astype(x.dtype)
+
+
+@define_gradient
+def polygamma_grad(x: Tensor, out_grad: Tensor, n: int) -> Tensor:
+    return out_grad * polygamma(x, n + 1)
+
+
+@define(
+    case(f32[3, 17].within(0.1, 9), f32[3, 17].within(0.1, 9)),
+    case(f64[19].within(0.01, 2), f64[19].within(0.001, 3)),
+    case(f64[19].within(300, 400), f64[19].within(300, 400)),
+    case(f32[3].of(0, 2, 2), f32[3].of(2, 0, 1e30)),
+)
+def gammaincc(x: Tensor, y: Tensor) -> Tensor:
+    """Integrates t^(a - 1) exp(-t) over log(t), from y on and away from the integrand's peak.
+
+    The double exponential rule needs a fixed number of points, where series would need a loop.
+    Towards 0 it takes a = x + 1, which falls off sooner, and then steps back to x.
+    """
+    first, start = (each.astype(dtypes.float64) for each in aligned(x, y))
+    is_upper = start > first + 1
+    a = choose(is_upper, first, first + 1)
+    log_density = a * cinn.log(start) - start - lgamma(a)
+    width = choose(is_upper, as_tensor(1, a.dtype), -1) / (cinn.abs(start - a) + cinn.sqrt(start))
+    nodes = cinn.iota([80], 0, a.dtype) * 0.1 - 3.5
+    distances = cinn.exp(nodes - cinn.exp(-nodes))
+    steps = pd.unsqueeze(width, [-1]) * distances
+    logs = pd.unsqueeze(a, [-1]) * steps - pd.unsqueeze(start, [-1]) * cinn.expm1(steps)
+    weights = distances * (1 + cinn.exp(-nodes)) * 0.1
+    tail = pd.sum(cinn.exp(logs) * weights, [-1]) * width
+    density = cinn.exp(log_density)
+    out = choose(is_upper, density * tail, 1 + density * (tail - 1 / start))
+    return choose((first <= 0) | (start <= 0), 1, out).astype(x.dtype)
+
+
+@define(
+    case(f32[3, 37], f32[37]),
+    case(f64[6].of(0, 1, -1, math.inf, 2, 3e-308), f64[6].of(-1, 0, -2, 0, math.nan, 0)),
+)
+def nextafter(x: Tensor, y: Tensor) -> Tensor:
+    """A step of just over half an epsilon rounds to the neighbour. Scaling averts its underflow."""
+    info, size, is_rising = np.finfo(x.dtype.numpy), cinn.abs(x), y > x
+
+    def towards_y(distance: float) -> Tensor:
+        return choose(is_rising, as_tensor(distance, x.dtype), -distance)
+
+    epsilon = float(info.eps)
+    scale = choose(size < 1, as_tensor(epsilon**-2, x.dtype), 1)
+    out = (x * scale + size * scale * towards_y(epsilon / 2 * (1 + epsilon))) / scale
+    out = choose(size == 0, towards_y(float(info.smallest_subnormal)), out)
+    out = choose(size == math.inf, towards_y(-float(info.max)), out)
+    return choose(pd.isnan(x) | pd.isnan(y), math.nan, choose(x == y, y, out))

@@ -1,5 +1,7 @@
 """Ops that read where index tensors say."""
 
+from collections.abc import Sequence
+
 from pir.cinn.axes import replaced
 from pir.errors import check
 from pir.ir import dtypes
@@ -7,11 +9,11 @@ from pir.ir.ops import cinn, pd
 from pir.ir.requirements import require_equal
 from pir.ir.tensor import Tensor, as_tensor
 from pir.pd.cases import b8, case, f32, f64, i32, i64
-from pir.pd.common import existing_axis
+from pir.pd.common import choose, existing_axis
 from pir.pd.common_counts import group_numbers
 from pir.pd.common_indexing import columns, listed, take, take_rows, wrapped
 from pir.pd.rules import define
-from pir.symbolic import Size
+from pir.symbolic import Size, ceildiv
 
 
 @define(case(f32[3, 5, 9], i64[2, 4, 2].within(-3, 3).fixed), case(f32[4], i32[1].of(2)))
@@ -85,3 +87,20 @@ def repeat_interleave_with_tensor_index(
     axis = existing_axis(x, axis)
     require_equal(repeats.size, x.shape[axis], "has {0} counts for {1} elements")
     return take(x, axis, group_numbers(repeats, output_size if output_size > 0 else None))
+
+
+@define(case([f32[5, 19]] * 3, i32[5, 1].within(0, 3)))
+def multiplex(inputs: Sequence[Tensor], index: Tensor) -> Tensor:
+    stacked, index = pd.stack(inputs), listed(index)
+    check(stacked.rank >= 2 and index.rank, "needs rows, and a position for each")
+    require_equal(index.size, stacked.shape[1], "has {0} positions for {1} rows")
+    return take_rows(stacked, index, cinn.iota(index.shape, 0, index.dtype))
+
+
+@define(case(i64[19, 1].within(0, 20), 20, 3, 1), case(i32[2, 7, 1].within(0, 6), 6, 2, 0, 9))
+def shard_index(
+    input: Tensor, index_num: int, nshards: int, shard_id: int, ignore_value: int
+) -> Tensor:
+    check(index_num > 0 and 0 <= shard_id < nshards, f"has no shard {shard_id} among {nshards}")
+    size = ceildiv(index_num, nshards)
+    return choose(input // size == shard_id, input % size, ignore_value)

@@ -1,5 +1,6 @@
 """Resizing images, one axis after the other."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,7 +11,8 @@ from pir.ir.ops import Op, cinn, pd
 from pir.ir.requirements import require_at_least
 from pir.ir.tensor import Tensor, as_tensor, known
 from pir.pd.cases import Case, Sample, case, f32, f64, i32
-from pir.pd.common import along, channels_last, choose, flat, in_format
+from pir.pd.common import along, channels_last, check_choice, choose, flat, in_format
+from pir.pd.common_counts import as_size
 from pir.pd.common_indexing import columns, take
 from pir.pd.rules import define_widened
 from pir.symbolic import Size
@@ -63,6 +65,19 @@ def linear_interp(op: Op, x: Tensor) -> Tensor:
 @define_widened(*_PLANAR)
 def bicubic_interp(op: Op, x: Tensor) -> Tensor:
     return _resize(op, x, _cubic)
+
+
+@define_widened(
+    _case(f32[2, 3, 11, 17], 4, 5),
+    _case(f32[2, 3, 11, 7], 1, 9, interp_method="bicubic"),
+    _case(f32[1, 9, 14, 2], 4, 5, align=True, data_format="NHWC", interp_method="bicubic"),
+    _case(f32[1, 1, 10, 50], scale=[0.7, 0.3]),
+    _case(_IMAGE, -1, -1, out_size=i32[2].of(2, 3)),
+)
+def interp_antialias(op: Op, x: Tensor, interp_method: str) -> Tensor:
+    check(x.rank == 4, "needs two spatial axes")
+    check_choice("interp_method", interp_method, ("bilinear", "bicubic"))
+    return _resize(op, x, _antialiased)
 
 
 def _resize(op: Op, x: Tensor, resample: Resample) -> Tensor:
@@ -127,9 +142,10 @@ def _step(op: Op, x: Tensor, old: Size, new: Size, scale: Tensor | None) -> Tens
         step = choose(count > 1, (old - 1) / (count - 1), 0)
     else:
         step = old / count if scale is None else (1 / scale).astype(count.dtype)
-    if x.rank == 4:
+    if x.rank == 4 and op.definition is not pd.interp_antialias:
         step = choose(count > 1, step, 0)
-    return step.astype(x.dtype) if op.definition in (pd.linear_interp, pd.bicubic_interp) else step
+    is_exact = op.definition in (pd.linear_interp, pd.bicubic_interp, pd.interp_antialias)
+    return step.astype(x.dtype) if is_exact else step
 
 
 def _nearest(op: Op, x: Tensor, axis: int, places: Tensor, step: Tensor) -> Tensor:
@@ -144,13 +160,44 @@ def _linear(op: Op, x: Tensor, axis: int, places: Tensor, step: Tensor) -> Tenso
 
 
 def _cubic(op: Op, x: Tensor, axis: int, places: Tensor, step: Tensor) -> Tensor:
-    """Keys's kernel, with a = -0.75."""
     source = places * step if op.align_corners else (places + 0.5) * step - 0.5
     first = cinn.floor(source)
     t = (source - first).astype(x.dtype)
-    near = [(1.25 * d - 2.25) * d * d + 1 for d in (t, 1 - t)]
-    far = [((-0.75 * d + 3.75) * d - 6) * d + 3 for d in (t + 1, 2 - t)]
+    near = [_keys_near(d, -0.75) for d in (t, 1 - t)]
+    far = [_keys_far(d, -0.75) for d in (t + 1, 2 - t)]
     return _blend(x, axis, first - 1, [far[0], *near, far[1]])
+
+
+def _keys_near(distance: Tensor, a: float) -> Tensor:
+    """Keys's cubic kernel, up to a distance of 1."""
+    return ((a + 2) * distance - (a + 3)) * distance * distance + 1
+
+
+def _keys_far(distance: Tensor, a: float) -> Tensor:
+    """The same, from 1 to 2."""
+    return ((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a
+
+
+def _antialiased(op: Op, x: Tensor, axis: int, places: Tensor, step: Tensor) -> Tensor:
+    """A weighted mean of the elements that lie under the filter, which the step stretches."""
+    is_cubic, stretch = op.interp_method == "bicubic", pd.clip(step, 1, math.inf)
+    reach = stretch * (2 if is_cubic else 1)
+    centres = pd.unsqueeze((places + 0.5) * step, [1])
+    taps = cinn.iota([as_size(cinn.ceil(2 * reach).astype(dtypes.int64)) + 1], 0, step.dtype)
+    sources = cinn.floor(centres - reach + 0.5) + taps
+    inside = (sources >= 0) & (sources < x.shape[axis]) & (sources + 0.5 - centres <= reach)
+    distances = cinn.abs(sources + 0.5 - centres) / stretch
+    if is_cubic:
+        weights = choose(distances < 1, _keys_near(distances, -0.5), _keys_far(distances, -0.5))
+    else:
+        weights = 1 - distances
+    weights = choose(inside, weights, 0)
+    values = _read(x, axis, sources)
+    shares, inside = (
+        cinn.broadcast(each, [axis, axis + 1], values.shape)
+        for each in (weights / pd.sum(weights, [1], keepdim=True), inside)
+    )
+    return pd.sum(choose(inside, values * shares, 0), [axis + 1])
 
 
 def _blend(x: Tensor, axis: int, first: Tensor, weights: Sequence[Tensor]) -> Tensor:

@@ -1,5 +1,8 @@
 """Pooling."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import numpy as np
 
 from pir import symbolic
@@ -7,6 +10,7 @@ from pir.cinn.axes import replaced
 from pir.errors import check
 from pir.ir import dtypes
 from pir.ir.ops import Op, cinn, pd
+from pir.ir.requirements import require_at_least
 from pir.ir.tensor import Ints, Tensor, as_tensor
 from pir.pd.cases import case, f32
 from pir.pd.common import along, channels_last, check_choice, choose, in_format
@@ -84,9 +88,8 @@ def max_pool_with_index(op: Op, x: Tensor, kernel_size: Ints) -> tuple[Tensor, T
     check(rank in (2, 3), "needs a window over two or three axes")
     flags = {name: op.args[name] for name in ("ceil_mode", "global_pooling", "adaptive")}
     out = pd[f"pool{rank}d"](x, kernel_size, op.strides, op.paddings, **flags)
-    pixels = cinn.iota([product(x.shape[2:])], 0, dtypes.int32)
-    windows, places = x, cinn.reshape(pixels, x.shape[2:])
-    for axis in reversed(range(rank)):
+    along_axes = []
+    for axis in range(rank):
         size, count = x.shape[axis + 2], out.shape[axis + 2]
         if op.adaptive or op.global_pooling:
             positions, end = _adaptive_windows(size, count)
@@ -95,8 +98,60 @@ def max_pool_with_index(op: Op, x: Tensor, kernel_size: Ints) -> tuple[Tensor, T
             grid = count, kernel_size[axis]
             positions = cinn.iota(grid, 0) * op.strides[axis] + cinn.iota(grid, 1)
             positions = pd.clip(positions - op.paddings[axis], 0, size - 1)
+        along_axes.append(positions)
+    return _located_maxima(x, along_axes, out)
+
+
+@define_widened(
+    case(_IMAGE, [3, 5], [0, 0], 0.3),
+    case(_IMAGE, [4, 3], [2, 3], 0.9),
+    name="fractional_max_pool2d",
+)
+@define_widened(case(f32[1, 3, 5, 6, 7], [2, 6, 3], [0, 0, 0], 0.6), name="fractional_max_pool3d")
+def fractional_max_pool(
+    x: Tensor, output_size: Ints, kernel_size: Ints, random_u: float
+) -> tuple[Tensor, Tensor]:
+    check(len(output_size) == len(kernel_size) == x.rank - 2 > 0, "needs sizes for each axis")
+    check(0 < random_u < 1, f"needs a random_u between 0 and 1, not {random_u}")
+    axes = zip(x.shape[2:], output_size, kernel_size, strict=True)
+    return _located_maxima(x, [_fractional_windows(*axis, random_u) for axis in axes])
+
+
+def _fractional_windows(size: Size, count: int, width: int, offset: float) -> Tensor:
+    """The positions in each window, as [count, taps]. The edges round as Paddle's floats do."""
+    check(width >= 0 and count > (width > 0), f"cannot place {count} windows of size {width}")
+    require_at_least(size, count - 1 + max(width, 1), "needs an axis of {1} elements, not {0}")
+    real = partial(as_tensor, dtype=dtypes.float32)
+    spacing, shift = real(size - width) / (count - (width > 0)), real(offset)
+    if not width:
+        least = size // count
+        limits = real(least + 2) / spacing - 1, real(size + 1 - least) / spacing - (count - 1)
+        shift = shift * pd.minimum(*limits)
+
+    def start_of(window: Tensor) -> Tensor:
+        first = (shift * spacing).astype(dtypes.int64)
+        return ((window + shift) * spacing).astype(dtypes.int64) - first
+
+    grid = count, width or symbolic.ceildiv(size, count) + 1
+    window = cinn.iota(grid, 0, dtypes.float32)
+    positions = start_of(window) + cinn.iota(grid, 1)
+    positions = positions if width else pd.minimum(positions, start_of(window + 1) - 1)
+    return pd.clip(positions, 0, size - 1)
+
+
+def _located_maxima(
+    x: Tensor, along_axes: Sequence[Tensor], out: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """The maxima of windows, unless `out` has them, and where in its image each first occurs.
+
+    Each spatial axis lists the positions in its windows, as [count, taps].
+    """
+    pixels = cinn.iota([product(x.shape[2:])], 0, dtypes.int32)
+    windows, places = x, cinn.reshape(pixels, x.shape[2:])
+    for axis, positions in reversed([*enumerate(along_axes)]):
         windows, places = take(windows, axis + 2, positions), take(places, axis, positions)
     taps = range(3, windows.rank, 2)
+    out = pd.max(windows, taps) if out is None else out
     is_beaten = windows < pd.unsqueeze(out, taps)
     first = pd.min(choose(is_beaten, dtypes.int32.highest, places), taps)
     return out, choose(out <= _NO_MAXIMUM, -1, first)

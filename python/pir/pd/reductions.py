@@ -2,11 +2,14 @@
 
 import math
 
+from pir.cinn.shorthands import summed_to
+from pir.errors import check
 from pir.ir import dtypes
 from pir.ir.dtypes import DType
 from pir.ir.ops import OpDef, cinn, pd
+from pir.ir.requirements import require
 from pir.ir.tensor import Ints, Tensor, as_tensor
-from pir.pd.cases import b8, case, f16, f32, f64, i32
+from pir.pd.cases import b8, case, f16, f32, f64, i32, i64
 from pir.pd.common import choose, normalized_axes, reduced_shape, widened
 from pir.pd.rules import define, define_widened
 from pir.symbolic import Size, product
@@ -103,3 +106,14 @@ def all_(x: Tensor, axis: Ints, keepdim: bool) -> Tensor:
 @define(case(b8[2, 19], [0]), case(i32[3, 2], [], True))
 def any_(x: Tensor, axis: Ints, keepdim: bool) -> Tensor:
     return max_(x.astype(dtypes.bool_), axis, keepdim)
+
+
+@define_widened(
+    case(f32[2, 3, 19], f32[3, 1]), case(f32[4, 5], f32[4, 5]), case(i64[3, 4], i64[()])
+)
+def reduce_as(x: Tensor, target: Tensor) -> Tensor:
+    check(target.rank <= x.rank, f"cannot reduce {x} to rank {target.rank}")
+    sizes = dict(enumerate(target.shape, x.rank - target.rank))
+    for axis, size in sizes.items():
+        require("broadcasts_to", size, x.shape[axis], "cannot reduce a size of {1} to {0}")
+    return summed_to(x if x.dtype.is_float else x.astype(dtypes.int64), sizes)

@@ -190,9 +190,19 @@ class Det(Rule, of=[cinn.det]):
 
 class Solve(Rule, of=[cinn.solve]):
     def factors(self, op: Op, ranks: int) -> Factors:
-        """Padding would be singular."""
-        batch = [axis if size % ranks == 0 else None for axis, size in enumerate(op.x.shape[:-2])]
+        batch = _even_batch(op.x, ranks)
         return Factors([[*batch, None, None], [*batch, None, "m"]], [*batch, None, "m"])
+
+
+class Cholesky(Rule, of=[cinn.cholesky]):
+    def factors(self, op: Op, ranks: int) -> Factors:
+        labels = [*_even_batch(op.x, ranks), None, None]
+        return Factors([labels], labels)
+
+
+def _even_batch(matrices: Tensor, ranks: int) -> Labels:
+    """The batch axes that split without padding, since a matrix of padding would be singular."""
+    return [axis if size % ranks == 0 else None for axis, size in enumerate(matrices.shape[:-2])]
 
 
 def _indexed(op: Op) -> tuple[Labels, Labels]:

@@ -174,6 +174,16 @@ def test_det_and_solve(build, size):
     assert_all_close(model(x, y), [np.linalg.det(x), np.linalg.solve(x, y)])
 
 
+def test_cholesky(build):
+    model = build(lambda x: [cinn.cholesky(x)], "?x?x?xf64")
+    for size in (0, 1, 23):
+        root = np.random.default_rng(size).standard_normal((3, size, 2 * size))
+        x = root @ root.transpose(0, 2, 1)
+        assert_all_close(model(np.tril(x)), [np.linalg.cholesky(x)])
+    with pytest.raises(pir.Error, match="not positive definite"):
+        model(np.array([[[1.0, 2], [2, 1]]]))
+
+
 def test_recur_stops_at_each_length(build):
     hidden = 70  # more than one panel of the weight
     shapes = (4, 3, hidden), (hidden, hidden), (hidden,), (1, 3, hidden)
