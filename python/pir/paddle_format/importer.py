@@ -18,7 +18,7 @@ from pir.ir.rewriting import Rewriter
 from pir.ir.scalar import create
 from pir.ir.schema import GRAD
 from pir.ir.tensor import Tensor
-from pir.paddle_format import control_flow, mutation
+from pir.paddle_format import control_flow, mutation, stacks
 from pir.paddle_format.arguments import (
     Intermediate,
     definition_for,
@@ -36,6 +36,7 @@ _STRUCTURE = ("data", "fetch", "builtin.parameter", "if", "while", "cf.yield")
 def import_program(top: Block, filename: str) -> ir.Module:
     """In the locations, an op's line is its place among the ops of the file."""
     _refuse_unsupported(top)
+    stacks.thread_stacks(top)
     mutation.merge_aliases(top)
     mutation.refuse_state(top)
     with ir.Location.file(filename, 0, 0):
@@ -119,7 +120,7 @@ class _Importer:
     def operand(self, node: Node, id: int) -> Any:
         if (found := self.values.get(id)) is None:
             raise Error(f"uses the value {id}, which is not defined before it")
-        if isinstance(found, Intermediate) and not node.name.endswith(GRAD):
+        if isinstance(found, Intermediate) and not node.name.endswith((GRAD, stacks.PUSH)):
             raise Error(f"uses the value {id}, a result of {found.node} that only training needs")
         return found
 
