@@ -48,6 +48,10 @@
     is read. One that is not positive definite fails the call.
   args: (Tensor x)
 
+- op: singular_values
+  doc: The min(m, n) singular values of [..., m, n] matrices, in any order.
+  args: (Tensor x)
+
 - op: recur
   doc: >
     Runs an "LSTM", "GRU", "RNN_TANH" or "RNN_RELU" cell over x, which is [steps, batch, gates] and

@@ -172,7 +172,7 @@ class Scan(Rule, of=[cinn.scan]):
         return Factors([labels], labels)
 
 
-class Rows(Rule, of=[cinn.argsort, cinn.nms]):
+class Rows(Rule, of=[cinn.argsort, cinn.singular_values, cinn.nms]):
     def factors(self, op: Op, ranks: int) -> Factors:
         return _leading(op, op.out.rank - 1)
 

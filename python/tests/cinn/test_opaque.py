@@ -184,6 +184,16 @@ def test_cholesky(build):
         model(np.array([[[1.0, 2], [2, 1]]]))
 
 
+def test_singular_values(build):
+    """Of tall, wide and empty matrices, and of those whose rank is low."""
+    model = build(lambda x: [cinn.singular_values(x)], "?x?x?xf64")
+    rng = np.random.default_rng(0)
+    for height, rank, width in [(0, 1, 3), (4, 0, 4), *rng.integers(1, 40, (20, 3))]:
+        x = rng.normal(size=(2, height, rank)) @ rng.normal(size=(2, rank, width))
+        found = -np.sort(-model(x)[0])
+        np.testing.assert_allclose(found, np.linalg.svd(x, compute_uv=False), atol=1e-11)
+
+
 def test_recur_stops_at_each_length(build):
     hidden = 70  # more than one panel of the weight
     shapes = (4, 3, hidden), (hidden, hidden), (hidden,), (1, 3, hidden)
