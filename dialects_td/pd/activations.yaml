@@ -19,6 +19,7 @@
   traits: UnaryElementWiseTrait
   kernel: {dtypes: float}
   backward: hardswish_grad
+  legacy: {op: hard_swish}
 
 - op: hardsigmoid
   doc: x * slope + offset, limited to the range from 0 to 1.
@@ -26,6 +27,7 @@
   traits: UnaryElementWiseTrait
   kernel: {dtypes: float}
   backward: hardsigmoid_grad(out, out_grad, ...)
+  legacy: {op: hard_sigmoid}
 
 - op: sigmoid
   doc: 1 / (1 + exp(-x)).
@@ -72,6 +74,7 @@
   inplace: (x -> out)
   kernel: {dtypes: float}
   backward: leaky_relu_grad
+  legacy: {negative_slope: alpha}
 
 - op: prelu
   doc: leaky_relu with a learnt slope for "all" elements, each "channel" or each "element".
@@ -121,6 +124,7 @@
   traits: UnaryElementWiseTrait
   kernel: {dtypes: float}
   backward: mish_grad
+  legacy: {lambda: threshold}
 
 - op: softsign
   doc: x / (1 + abs(x)).
@@ -134,12 +138,14 @@
   args: (Tensor x, float threshold = 0.5)
   traits: UnaryElementWiseTrait
   kernel: {dtypes: float}
+  legacy: {threshold: lambda}
 
 - op: hardshrink
   doc: x, or 0 where it is within the threshold of 0.
   args: (Tensor x, float threshold = 0.5)
   traits: UnaryElementWiseTrait
   kernel: {func: hard_shrink, dtypes: float}
+  legacy: {op: hard_shrink}
 
 - op: tanh_shrink
   doc: x - tanh(x).
@@ -154,6 +160,7 @@
   inplace: (x -> out)
   kernel: {dtypes: float}
   backward: hardtanh_grad
+  legacy: {op: brelu}
 
 - op: stanh
   doc: scale_b * tanh(scale_a * x).

@@ -5,6 +5,7 @@
   inplace: (x -> out)
   kernel: {dtypes: all}
   backward: add_grad
+  legacy: {op: elementwise_add}
 
 - op: subtract
   doc: x - y.
@@ -13,6 +14,7 @@
   inplace: (x -> out)
   kernel: {dtypes: "float, int"}
   backward: subtract_grad
+  legacy: {op: elementwise_sub}
 
 - op: multiply
   doc: x * y.
@@ -21,6 +23,7 @@
   inplace: (x -> out)
   kernel: {dtypes: all}
   backward: multiply_grad
+  legacy: {op: elementwise_mul}
 
 - op: divide
   doc: x / y. Integers round towards zero.
@@ -29,6 +32,7 @@
   inplace: (x -> out)
   kernel: {dtypes: "float, int"}
   backward: divide_grad(x, y, out, out_grad)
+  legacy: {op: elementwise_div}
 
 - op: floor_divide
   doc: x / y, rounded down.
@@ -36,6 +40,7 @@
   traits: BinaryElementWiseTrait
   inplace: (x -> out)
   kernel: {dtypes: "float, int"}
+  legacy: {op: elementwise_floordiv}
 
 - op: remainder
   doc: The remainder of x / y, with the sign of y.
@@ -44,6 +49,7 @@
   inplace: (x -> out)
   kernel: {dtypes: "float, int"}
   backward: remainder_grad
+  legacy: {op: elementwise_mod}
 
 - op: maximum
   doc: The larger of x and y, or NaN if either is.
@@ -51,6 +57,7 @@
   traits: BinaryElementWiseTrait, CommutativeTrait
   kernel: {dtypes: "float, int"}
   backward: maximum_grad
+  legacy: {op: elementwise_max}
 
 - op: minimum
   doc: The smaller of x and y, or NaN if either is.
@@ -58,6 +65,7 @@
   traits: BinaryElementWiseTrait, CommutativeTrait
   kernel: {dtypes: "float, int"}
   backward: minimum_grad
+  legacy: {op: elementwise_min}
 
 - op: elementwise_pow
   doc: x to the power y.
@@ -72,6 +80,7 @@
   traits: BinaryElementWiseTrait
   kernel: {dtypes: float}
   backward: atan2_grad
+  legacy: {x: X1, y: X2}
 
 - op: scale
   doc: x * scale + bias, or (x + bias) * scale.
@@ -88,6 +97,7 @@
   inplace: (x -> out)
   kernel: {dtypes: "float, int"}
   backward: pow_grad
+  legacy: {y: factor}
 
 - op: clip
   doc: x, limited to the range from min to max.
@@ -207,6 +217,7 @@
   traits: UnaryElementWiseTrait
   inplace: (input -> out)
   kernel: {dtypes: "float, int"}
+  legacy: {input: X}
 
 - op: round
   doc: Rounds to a number of decimals, halves to the even digit.
@@ -223,6 +234,7 @@
   inplace: (x -> out)
   kernel: {data_type: x, dtypes: all}
   backward: cast_grad(x, out_grad)
+  legacy: {dtype: out_dtype}
 
 - op: sign
   doc: >
@@ -268,6 +280,7 @@
   traits: BinaryElementWiseTrait
   kernel: {dtypes: "float, int"}
   backward: fmax_grad
+  legacy: {op: elementwise_fmax}
 
 - op: fmin
   doc: The smaller of x and y, or the other if one is NaN.
@@ -275,6 +288,7 @@
   traits: BinaryElementWiseTrait
   kernel: {dtypes: "float, int"}
   backward: fmin_grad
+  legacy: {op: elementwise_fmin}
 
 - op: copysign
   doc: The magnitude of x with the sign of y.
@@ -288,6 +302,7 @@
   args: (Tensor x, Tensor y)
   traits: BinaryElementWiseTrait
   kernel: {dtypes: "float, int"}
+  legacy: {op: elementwise_heaviside}
 
 - op: lerp
   doc: x + weight * (y - x).
@@ -300,9 +315,11 @@
   doc: The sum of tensors of one shape.
   args: (Tensor[] inputs)
   kernel: {dtypes: "float, int"}
+  legacy: {op: sum, inputs: X}
 
 - op: increment
   doc: x + value.
   args: (Tensor x, float value = 1.0)
   inplace: (x -> out)
   kernel: {dtypes: "float, int"}
+  legacy: {value: step}

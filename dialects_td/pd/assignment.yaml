@@ -6,6 +6,11 @@
   mutable: starts, ends, steps
   inplace: (x -> out)
   kernel: {data_type: x, dtypes: all}
+  legacy:
+    x: Input
+    decrease_axes: "= {}"
+    none_axes: "= {}"
+    values: values > fp32_values > fp64_values > fp16_values > int32_values > int64_values > bool_values
 
 - op: set_value_with_tensor
   doc: x, with values broadcast over a strided slice.
@@ -16,3 +21,4 @@
   inplace: (x -> out)
   kernel: {data_type: x, dtypes: all}
   backward: set_value_with_tensor_grad(values, out_grad, ...)
+  legacy: {op: set_value, x: Input, values: ValueTensor, decrease_axes: "= {}", none_axes: "= {}"}

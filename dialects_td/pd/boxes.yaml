@@ -26,3 +26,4 @@
     bool min_max_aspect_ratios_order = false)
   output: Tensor(out), Tensor(var)
   kernel: {data_type: input, dtypes: "float32, float64"}
+  legacy: {out: Boxes, var: Variances}

@@ -2,12 +2,14 @@
   doc: The index of each nonzero element, one a row.
   args: (Tensor condition)
   kernel: {dtypes: all}
+  legacy: {op: where_index}
 
 - op: masked_select
   doc: The elements of x where the mask holds, as a vector.
   args: (Tensor x, Tensor mask)
   kernel: {data_type: x, dtypes: all}
   backward: masked_select_grad -> x_grad
+  legacy: {out: Y}
 
 - op: unique
   doc: >
@@ -19,6 +21,7 @@
   output: Tensor(out), Tensor(indices), Tensor(inverse), Tensor(counts)
   traits: ForwardOnlyTrait
   kernel: {data_type: x, dtypes: "float, int32, int64"}
+  legacy: {inverse: Index, is_sorted: = false}
 
 - op: unique_consecutive
   doc: >
@@ -46,3 +49,4 @@
   optional: weight
   traits: ForwardOnlyTrait
   kernel: {data_type: input, dtypes: "float32, float64, int32, int64"}
+  legacy: {input: X}

@@ -2,6 +2,7 @@
   doc: A tensor filled with one value.
   args: (IntArray shape, Scalar value, DataType dtype = DataType::FLOAT32, Place place = {})
   kernel: {data_type: dtype, backend: place, dtypes: all}
+  legacy: {op: fill_constant, value: str_value}
 
 - op: full_int_array
   doc: A constant list of integers.
@@ -14,22 +15,26 @@
   mutable: value
   no_need_buffer: x
   kernel: {data_type: dtype > x, backend: place > x, dtypes: all}
+  legacy: {op: fill_any_like}
 
 - op: full_with_tensor
   doc: A tensor filled with the one element of another.
   args: (Tensor value, IntArray shape, DataType dtype = DataType::FLOAT32)
   mutable: shape
   kernel: {data_type: dtype, dtypes: all}
+  legacy: {op: fill_constant, value: ValueTensor}
 
 - op: assign_value
   doc: A tensor of the listed elements.
   args: (int[] shape, DataType dtype, Scalar[] values, Place place = {})
   kernel: {data_type: dtype, backend: place, dtypes: all}
+  legacy: {values: values > fp32_values > fp64_values > int32_values > int64_values > bool_values}
 
 - op: arange
   doc: The numbers from start up to end, a step apart.
   args: (Tensor start, Tensor end, Tensor step, DataType dtype, Place place = {})
   kernel: {data_type: dtype, backend: place, dtypes: "float, int"}
+  legacy: {op: range}
 
 - op: assign
   doc: A copy of x.
@@ -66,6 +71,7 @@
   args: (Tensor x, DataType dtype = DataType::UNDEFINED, Place place = {})
   no_need_buffer: x
   kernel: {data_type: dtype > x, backend: place > x, dtypes: all}
+  legacy: false
 
 - op: fill
   doc: A tensor like x, filled with one value.
@@ -73,12 +79,14 @@
   mutable: value
   inplace: (x -> out)
   kernel: {dtypes: all}
+  legacy: {op: fill_any, value: value > value_float}
 
 - op: full_batch_size_like
   doc: full, with one size taken from a tensor.
   args: (Tensor input, int[] shape, DataType dtype, Scalar(double) value, int input_dim_idx, int output_dim_idx, Place place = CPUPlace())
   no_need_buffer: input
   kernel: {data_type: dtype, backend: place, dtypes: all}
+  legacy: {op: fill_constant_batch_size_like, value: str_value, dtype: = DataType::FLOAT32}
 
 - op: range_v2
   doc: arange, but including the end.
@@ -89,6 +97,7 @@
   doc: Evenly spaced numbers from start to stop, including both.
   args: (Tensor start, Tensor stop, Tensor number, DataType dtype, Place place = {})
   kernel: {data_type: dtype, backend: place, dtypes: "float, int"}
+  legacy: {number: Num, dtype: = DataType::FLOAT32}
 
 - op: logspace
   doc: base to the powers that linspace gives.
@@ -109,6 +118,7 @@
   output: Tensor(size)
   no_need_buffer: x
   kernel: {dtypes: all, backends: cpu}
+  legacy: {op: size, x: Input, size: Out}
 
 - op: share_data
   doc: x itself, but no gradient passes through it.

@@ -7,6 +7,7 @@
   output: Tensor(scores), Tensor(path)
   traits: ForwardOnlyTrait
   kernel: {data_type: potentials, dtypes: "float32, float64"}
+  legacy: {potentials: Input, transition_params: Transition, lengths: Length}
 
 - op: gather_tree
   doc: The whole sequences of a beam search, from its [steps, batch, beams] ids and their parents.

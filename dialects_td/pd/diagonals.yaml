@@ -4,6 +4,7 @@
   inplace: (x -> out)
   kernel: {dtypes: all}
   backward: tril_grad(out_grad, diagonal)
+  legacy: {op: tril_triu}
 
 - op: triu
   doc: Zeroes what lies below a diagonal.
@@ -11,24 +12,28 @@
   inplace: (x -> out)
   kernel: {dtypes: all}
   backward: triu_grad(out_grad, diagonal)
+  legacy: {op: tril_triu}
 
 - op: diagonal
   doc: A diagonal of two axes, as a new last axis.
   args: (Tensor x, int offset = 0, int axis1 = 0, int axis2 = 1)
   kernel: {dtypes: all}
   backward: diagonal_grad
+  legacy: {x: Input}
 
 - op: trace
   doc: The sum of a diagonal.
   args: (Tensor x, int offset = 0, int axis1 = 0, int axis2 = 1)
   kernel: {dtypes: "float, int32, int64"}
   backward: trace_grad
+  legacy: {x: Input, axis1: dim1, axis2: dim2}
 
 - op: diag
   doc: The diagonal of a matrix, or the matrix that has a vector as its diagonal.
   args: (Tensor x, int offset = 0, float padding_value = 0.0)
   kernel: {dtypes: "float, int32, int64"}
   backward: diag_grad(x, out_grad, offset)
+  legacy: {op: diag_v2}
 
 - op: diag_embed
   doc: Makes the last axis a diagonal of two new ones.

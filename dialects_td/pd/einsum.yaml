@@ -4,3 +4,4 @@
   output: Tensor(out), Tensor[](inner_cache){x.size()}, Tensor[](xshape){x.size()}
   intermediate: inner_cache, xshape
   kernel: {dtypes: "float, int32, int64"}
+  legacy: {x: Operands}

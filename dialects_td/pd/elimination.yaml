@@ -3,12 +3,14 @@
   args: (Tensor x)
   kernel: {func: determinant, dtypes: float, backends: cpu}
   backward: det_grad(x, out, out_grad)
+  legacy: {op: determinant, x: Input}
 
 - op: inverse
   doc: The inverse of each matrix. A singular one fails the call.
   args: (Tensor x)
   kernel: {dtypes: "float32, float64", backends: cpu}
   backward: inverse_grad(out, out_grad)
+  legacy: {x: Input, out: Output}
 
 - op: solve
   doc: What each matrix x must multiply to give the matrix or vector y.
@@ -20,6 +22,7 @@
   doc: The signs of the determinants, stacked on the logarithms of their magnitudes.
   args: (Tensor x)
   kernel: {dtypes: "float32, float64", backends: cpu}
+  legacy: {op: slogdeterminant, x: Input}
 
 - op: matrix_power
   doc: The nth power of each matrix, or for a negative n that of its inverse.

@@ -5,6 +5,7 @@
     float spatial_scale = 1.0, int sampling_ratio = -1, bool aligned = false)
   optional: boxes_num
   kernel: {data_type: x, dtypes: "float32, float64"}
+  legacy: {boxes: ROIs, boxes_num: RoisNum}
 
 - op: deformable_conv
   doc: A convolution whose taps each move by an offset, and may be weighed by a mask.
@@ -13,3 +14,4 @@
     int[] dilations, int deformable_groups, int groups, int im2col_step)
   optional: mask
   kernel: {data_type: x, dtypes: "float32, float64"}
+  legacy: {op: deformable_conv > deformable_conv_v1, x: Input, out: Output}

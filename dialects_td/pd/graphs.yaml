@@ -14,6 +14,7 @@
   mutable: out_size
   intermediate: dst_count
   kernel: {data_type: x, dtypes: "float, int32, int64"}
+  legacy: {op: graph_send_recv, reduce_op: pool_type}
 
 - op: send_ue_recv
   doc: The same, but each edge first applies its row of y to what it sends, by "ADD" or "MUL".
@@ -24,8 +25,10 @@
   mutable: out_size
   intermediate: dst_count
   kernel: {data_type: x, dtypes: "float, int32, int64"}
+  legacy: {op: graph_send_ue_recv}
 
 - op: send_uv
   doc: For each edge, the "ADD" or "MUL" of its source's row of x and its destination's row of y.
   args: (Tensor x, Tensor y, Tensor src_index, Tensor dst_index, str message_op = "ADD")
   kernel: {data_type: x, dtypes: "float, int32, int64"}
+  legacy: {op: graph_send_uv}

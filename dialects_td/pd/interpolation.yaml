@@ -7,6 +7,11 @@
   optional: out_size, size_tensor, scale_tensor
   kernel: {data_type: x, dtypes: "float, uint8, int32, int64"}
   backward: nearest_interp_grad -> x_grad
+  legacy:
+    op: nearest_interp_v2 > nearest_interp
+    scale_tensor: Scale
+    data_format: data_layout
+    output: Out
 
 - op: linear_interp
   doc: Resizes one axis linearly. The size is given as for nearest_interp.
@@ -14,6 +19,11 @@
   output: Tensor(output)
   optional: out_size, size_tensor, scale_tensor
   kernel: {data_type: x, dtypes: float}
+  legacy:
+    op: linear_interp_v2 > linear_interp
+    scale_tensor: Scale
+    data_format: data_layout
+    output: Out
 
 - op: bilinear_interp
   doc: Resizes two axes linearly. The size is given as for nearest_interp.
@@ -22,6 +32,11 @@
   optional: out_size, size_tensor, scale_tensor
   kernel: {data_type: x, dtypes: float}
   backward: bilinear_interp_grad -> x_grad
+  legacy:
+    op: bilinear_interp_v2 > bilinear_interp
+    scale_tensor: Scale
+    data_format: data_layout
+    output: Out
 
 - op: trilinear_interp
   doc: Resizes three axes linearly. The size is given as for nearest_interp.
@@ -29,6 +44,11 @@
   output: Tensor(output)
   optional: out_size, size_tensor, scale_tensor
   kernel: {data_type: x, dtypes: float}
+  legacy:
+    op: trilinear_interp_v2 > trilinear_interp
+    scale_tensor: Scale
+    data_format: data_layout
+    output: Out
 
 - op: bicubic_interp
   doc: Resizes two axes by cubic convolution. The size is given as for nearest_interp.
@@ -36,6 +56,11 @@
   output: Tensor(output)
   optional: out_size, size_tensor, scale_tensor
   kernel: {data_type: x, dtypes: float}
+  legacy:
+    op: bicubic_interp_v2 > bicubic_interp
+    scale_tensor: Scale
+    data_format: data_layout
+    output: Out
 
 - op: interp_antialias
   doc: >

@@ -3,6 +3,7 @@
   args: (Tensor x, Tensor y, bool transpose_x = false, bool transpose_y = false)
   kernel: {dtypes: "float, int32, int64"}
   backward: matmul_grad
+  legacy: {op: matmul_v2, transpose_x: trans_x, transpose_y: trans_y}
 
 - op: bmm
   doc: The products of two batches of matrices.
@@ -46,6 +47,7 @@
   args: (Tensor x, Tensor y, Tensor weight, Tensor bias)
   optional: bias
   kernel: {data_type: x, dtypes: float}
+  legacy: {op: bilinear_tensor_product}
 
 - op: multi_dot
   doc: The product of a chain of matrices.
@@ -56,11 +58,13 @@
   doc: The product of tensors seen as matrices, whose rows are so many leading axes.
   args: (Tensor x, Tensor y, int x_num_col_dims = 1, int y_num_col_dims = 1)
   kernel: {dtypes: float}
+  legacy: {op: mul}
 
 - op: legacy_matmul
   doc: alpha * matmul(x, y).
   args: (Tensor x, Tensor y, bool transpose_x = false, bool transpose_y = false, float alpha = 1.0f)
   kernel: {dtypes: float}
+  legacy: {op: matmul}
 
 - op: kron
   doc: The Kronecker product.
@@ -72,3 +76,4 @@
   args: (Tensor x, Tensor y, int axis = 9)
   kernel: {dtypes: "float, int32, int64"}
   backward: cross_grad
+  legacy: {axis: dim}

@@ -115,30 +115,35 @@
   args: (Tensor x)
   traits: UnaryElementWiseTrait
   kernel: {dtypes: "float, int"}
+  legacy: {op: isnan_v2}
 
 - op: isinf
   doc: Whether x is infinite.
   args: (Tensor x)
   traits: UnaryElementWiseTrait
   kernel: {dtypes: "float, int"}
+  legacy: {op: isinf_v2}
 
 - op: isfinite
   doc: Whether x is neither infinite nor NaN.
   args: (Tensor x)
   traits: UnaryElementWiseTrait
   kernel: {dtypes: "float, int"}
+  legacy: {op: isfinite_v2}
 
 - op: isclose
   doc: Whether abs(x - y) <= atol + rtol * abs(y).
   args: (Tensor x, Tensor y, Scalar(double) rtol = 1e-5, Scalar(double) atol = 1e-8, bool equal_nan = false)
   mutable: rtol, atol
   kernel: {data_type: x, dtypes: "float, int"}
+  legacy: {x: Input, y: Other}
 
 - op: allclose
   doc: Whether isclose holds everywhere.
   args: (Tensor x, Tensor y, Scalar(double) rtol = 1e-5, Scalar(double) atol = 1e-8, bool equal_nan = false)
   mutable: rtol, atol
   kernel: {data_type: x, dtypes: "float, int"}
+  legacy: {x: Input, y: Other}
 
 - op: equal_all
   doc: Whether x and y have one shape and equal elements.

@@ -5,6 +5,7 @@
   inplace: (x -> out)
   kernel: {dtypes: all}
   backward: reshape_grad(x, out_grad)
+  legacy: {op: reshape2 > reshape}
 
 - op: flatten
   doc: Merges a range of axes.
@@ -12,6 +13,7 @@
   inplace: (x -> out)
   kernel: {dtypes: all}
   backward: flatten_grad(x, out_grad)
+  legacy: {op: flatten_contiguous_range}
 
 - op: squeeze
   doc: Drops those of the given axes, or of all axes, that have size 1.
@@ -20,6 +22,7 @@
   inplace: (x -> out)
   kernel: {dtypes: all}
   backward: squeeze_grad
+  legacy: {op: squeeze2 > squeeze, axis: axes}
 
 - op: unsqueeze
   doc: Inserts axes of size 1, one after the other.
@@ -28,6 +31,7 @@
   inplace: (x -> out)
   kernel: {dtypes: all}
   backward: unsqueeze_grad
+  legacy: {op: unsqueeze2 > unsqueeze, axis: AxesTensor > AxesTensorList > axes}
 
 - op: transpose
   doc: Axis i of the result is axis perm[i] of x.
@@ -35,6 +39,7 @@
   inplace: (x -> out)
   kernel: {dtypes: all}
   backward: transpose_grad(out_grad, perm)
+  legacy: {op: transpose2 > transpose, perm: axis}
 
 - op: expand
   doc: Broadcasts to a shape, in which -1 keeps a size.
@@ -42,6 +47,7 @@
   mutable: shape
   kernel: {dtypes: all}
   backward: expand_grad
+  legacy: {op: expand_v2, shape: Shape > expand_shapes_tensor}
 
 - op: tile
   doc: Repeats x along each axis.
@@ -49,6 +55,7 @@
   mutable: repeat_times
   kernel: {dtypes: all}
   backward: tile_grad
+  legacy: {op: tile > expand, repeat_times: RepeatTimes > ExpandTimes > expand_times_tensor}
 
 - op: concat
   doc: Joins tensors along an axis.
@@ -62,6 +69,7 @@
   args: (Tensor[] x, int axis = 0)
   kernel: {dtypes: all}
   backward: stack_grad
+  legacy: {out: Y}
 
 - op: split
   doc: Cuts an axis into the given lengths, of which a -1 takes the rest.
@@ -69,6 +77,7 @@
   mutable: sections, axis
   output: Tensor[]{sections.size()}
   kernel: {dtypes: all}
+  legacy: {axis: = 0}
 
 - op: split_with_num
   doc: Cuts an axis into equal parts.
@@ -77,6 +86,7 @@
   output: Tensor[]{num}
   kernel: {dtypes: all}
   backward: split_with_num_grad(out_grad, axis)
+  legacy: {op: split, axis: = 0}
 
 - op: slice
   doc: Python's start:end on some axes, dropping those in decrease_axis.
@@ -91,12 +101,14 @@
   mutable: starts, ends, strides
   kernel: {dtypes: all}
   backward: strided_slice_grad
+  legacy: {x: Input}
 
 - op: flip
   doc: Reverses some axes.
   args: (Tensor x, int[] axis)
   kernel: {dtypes: all}
   backward: flip_grad(out_grad, axis)
+  legacy: {axis: axis > dims}
 
 - op: roll
   doc: Rotates elements along some axes, or in row-major order if there are none.
@@ -104,6 +116,7 @@
   mutable: shifts
   kernel: {dtypes: all}
   backward: roll_grad
+  legacy: {axis: axis > dims}
 
 - op: reverse
   doc: The older name of flip.
@@ -116,6 +129,7 @@
   args: (Tensor x, IntArray shape = {}, IntArray offsets = {})
   mutable: shape, offsets
   kernel: {dtypes: all}
+  legacy: {op: crop_tensor > crop}
 
 - op: unbind
   doc: The slices along an axis, without that axis.
@@ -123,6 +137,7 @@
   output: Tensor[]{input.dims()[axis]}
   kernel: {dtypes: all}
   backward: unbind_grad(out_grad, axis)
+  legacy: {input: X}
 
 - op: unstack
   doc: unbind, along an axis of size num.
@@ -130,6 +145,7 @@
   output: Tensor[]{num}
   kernel: {dtypes: all}
   backward: unstack_grad(out_grad, axis)
+  legacy: {out: Y}
 
 - op: expand_as
   doc: Broadcasts to the shape of y, or without y to target_shape.
@@ -138,15 +154,18 @@
   optional: y
   kernel: {data_type: x, dtypes: all}
   backward: expand_as_grad(x, out_grad, target_shape) -> x_grad
+  legacy: {op: expand_as_v2}
 
 - op: broadcast_tensors
   doc: Broadcasts tensors against each other.
   args: (Tensor[] input)
   output: Tensor[]{input.size()}
   kernel: {dtypes: all}
+  legacy: {input: X}
 
 - op: meshgrid
   doc: Spreads each vector over the grid that they span together.
   args: (Tensor[] inputs)
   output: Tensor[]{inputs.size()}
   kernel: {dtypes: all}
+  legacy: {inputs: X}

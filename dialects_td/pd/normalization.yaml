@@ -7,6 +7,11 @@
   inplace: (mean -> mean_out), (variance -> variance_out)
   kernel: {data_type: x, dtypes: float}
   backward: batch_norm_grad(x, scale, bias, mean_out, variance_out, saved_mean, saved_variance, reserve_space, out_grad, momentum, epsilon, data_format, is_test, use_global_stats, trainable_statistics) -> x_grad, scale_grad, bias_grad
+  legacy:
+    op: batch_norm > sync_batch_norm
+    data_format: data_layout
+    use_global_stats: = false
+    out: Y
 
 - op: layer_norm
   doc: Normalises over the axes from begin_norm_axis on.
@@ -16,6 +21,7 @@
   intermediate: mean, variance
   kernel: {data_type: x, dtypes: float}
   backward: layer_norm_grad(x, scale, bias, mean, variance, out_grad, ...)
+  legacy: {out: Y}
 
 - op: dropout
   doc: At inference, x itself, or x * (1 - p) in the mode downgrade_in_infer.
@@ -27,6 +33,7 @@
   inplace: (x -> out)
   kernel: {data_type: x, dtypes: float}
   backward: dropout_grad(mask, out_grad, p, is_test, mode) -> x_grad
+  legacy: {seed_tensor: Seed, p: dropout_prob, mode: dropout_implementation = "downgrade_in_infer"}
 
 - op: group_norm
   doc: Normalises each group of channels of each sample.
@@ -36,6 +43,7 @@
   intermediate: mean, variance
   kernel: {data_type: x, dtypes: float}
   backward: group_norm_grad(x, scale, bias, y, mean, variance, y_grad, ...)
+  legacy: {data_format: data_layout}
 
 - op: instance_norm
   doc: Normalises each channel of each sample.

@@ -10,6 +10,7 @@
   mutable: axis
   kernel: {dtypes: float}
   backward: frobenius_norm_grad(x, out, out_grad, ...)
+  legacy: {axis: dim}
 
 - op: l1_norm
   doc: The sum of all magnitudes.
@@ -33,6 +34,7 @@
   output: Tensor(out), Tensor(norm)
   intermediate: norm
   kernel: {dtypes: float}
+  legacy: {epsilon: = 1e-10}
 
 - op: clip_by_norm
   doc: Scales x down so that its 2-norm is at most max_norm.

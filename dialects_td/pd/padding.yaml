@@ -13,3 +13,4 @@
   mutable: paddings
   kernel: {dtypes: all}
   backward: pad3d_grad
+  legacy: {pad_value: value}

@@ -27,11 +27,13 @@
   doc: Lays out each window of a batch of images as a column.
   args: (Tensor x, int[] kernel_sizes, int[] strides, int[] paddings, int[] dilations)
   kernel: {dtypes: float}
+  legacy: {out: Y}
 
 - op: fold
   doc: The adjoint of unfold, which adds up columns where their windows overlap.
   args: (Tensor x, int[] output_sizes, int[] kernel_sizes, int[] strides, int[] paddings, int[] dilations)
   kernel: {dtypes: float}
+  legacy: {out: Y}
 
 - op: frame
   doc: Cuts the first or last axis into overlapping frames.

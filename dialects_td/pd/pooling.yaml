@@ -4,11 +4,13 @@
   mutable: kernel_size
   kernel: {dtypes: float}
   backward: pool2d_grad(x, out, out_grad, ...)
+  legacy: {kernel_size: ksize}
 
 - op: pool3d
   doc: pool2d over three axes.
   args: (Tensor x, int64_t[] kernel_size, int64_t[] strides = {1, 1, 1}, int64_t[] paddings = {0, 0, 0}, bool ceil_mode = false, bool exclusive = true, str data_format = "NCDHW", str pooling_type = "max", bool global_pooling = false, bool adaptive = false, str padding_algorithm = "EXPLICIT")
   kernel: {dtypes: float}
+  legacy: {kernel_size: ksize}
 
 - op: lp_pool2d
   doc: The p-norm of windows over two axes.
@@ -20,12 +22,14 @@
   args: (Tensor x, int[] kernel_size, int[] strides = {1, 1}, int[] paddings = {0, 0}, bool global_pooling = false, bool adaptive = false, bool ceil_mode = false)
   output: Tensor(out), Tensor(mask)
   kernel: {dtypes: float}
+  legacy: {kernel_size: ksize}
 
 - op: max_pool3d_with_index
   doc: max_pool2d_with_index over three axes.
   args: (Tensor x, int[] kernel_size, int[] strides = {1, 1, 1}, int[] paddings = {0, 0, 0}, bool global_pooling = false, bool adaptive = false, bool ceil_mode = false)
   output: Tensor(out), Tensor(mask)
   kernel: {dtypes: float}
+  legacy: {kernel_size: ksize}
 
 - op: fractional_max_pool2d
   doc: >

@@ -6,6 +6,7 @@
   output: Tensor(anchors), Tensor(variances_out)
   traits: ForwardOnlyTrait
   kernel: {dtypes: "float32, float64"}
+  legacy: {variances_out: Variances}
 
 - op: generate_proposals
   doc: >
@@ -18,6 +19,7 @@
   output: Tensor(rpn_rois), Tensor(rpn_roi_probs), Tensor(rpn_rois_num)
   traits: ForwardOnlyTrait
   kernel: {data_type: anchors, dtypes: "float32, float64", backends: cpu}
+  legacy: {op: generate_proposals_v2}
 
 - op: distribute_fpn_proposals
   doc: >
@@ -30,6 +32,7 @@
   optional: rois_num
   traits: ForwardOnlyTrait
   kernel: {data_type: fpn_rois, dtypes: "float32, float64"}
+  legacy: {pixel_offset: = true}
 
 - op: collect_fpn_proposals
   doc: The best boxes of all levels and images, ordered by image, and how many each image has.

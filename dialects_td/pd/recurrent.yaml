@@ -12,3 +12,4 @@
   intermediate: dropout_state_out, reserve
   inplace: (dropout_state_in -> dropout_state_out)
   kernel: {data_type: x, dtypes: "float32, float64"}
+  legacy: {x: Input, dropout_state_out: DropoutState}

@@ -4,6 +4,7 @@
   mutable: axis
   kernel: {data_type: x, dtypes: all}
   backward: sum_grad(x, out_grad, axis, keepdim)
+  legacy: {op: reduce_sum, axis: dim, dtype: out_dtype}
 
 - op: mean
   doc: The mean over some axes, or all.
@@ -11,6 +12,7 @@
   mutable: axis
   kernel: {dtypes: all}
   backward: mean_grad
+  legacy: {op: reduce_mean, axis: dim}
 
 - op: max
   doc: The largest element over some axes, or all.
@@ -18,6 +20,7 @@
   mutable: axis
   kernel: {dtypes: "float, int"}
   backward: max_grad(x, out, out_grad, ...)
+  legacy: {op: reduce_max, axis: dim}
 
 - op: min
   doc: The smallest element over some axes, or all.
@@ -25,6 +28,7 @@
   mutable: axis
   kernel: {dtypes: "float, int"}
   backward: min_grad(x, out, out_grad, ...)
+  legacy: {op: reduce_min, axis: dim}
 
 - op: prod
   doc: The product over some axes, or over all if there are none or reduce_all is set.
@@ -32,34 +36,40 @@
   mutable: axis
   kernel: {dtypes: "float, int"}
   backward: prod_grad(x, out, out_grad, ...)
+  legacy: {op: reduce_prod, axis: dim}
 
 - op: all
   doc: Whether every element is nonzero, over some axes or all.
   args: (Tensor x, int64_t[] axis = {}, bool keepdim = false)
   kernel: {dtypes: all}
+  legacy: {op: reduce_all, axis: dim}
 
 - op: any
   doc: Whether any element is nonzero, over some axes or all.
   args: (Tensor x, int64_t[] axis = {}, bool keepdim = false)
   kernel: {dtypes: all}
+  legacy: {op: reduce_any, axis: dim}
 
 - op: amax
   doc: The same as max.
   args: (Tensor x, int64_t[] axis = {}, bool keepdim = false)
   kernel: {dtypes: "float, int"}
   backward: amax_grad(x, out, out_grad, ...)
+  legacy: {op: reduce_amax, axis: dim}
 
 - op: amin
   doc: The same as min.
   args: (Tensor x, int64_t[] axis = {}, bool keepdim = false)
   kernel: {dtypes: "float, int"}
   backward: amin_grad(x, out, out_grad, ...)
+  legacy: {op: reduce_amin, axis: dim}
 
 - op: mean_all
   doc: The mean of all elements.
   args: (Tensor x)
   kernel: {dtypes: float}
   backward: mean_all_grad
+  legacy: {op: mean}
 
 - op: nansum
   doc: The sum over some axes, or all, with NaN counted as 0.

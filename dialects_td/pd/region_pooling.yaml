@@ -7,6 +7,7 @@
   optional: boxes_num
   intermediate: arg_max
   kernel: {data_type: x, dtypes: "float32, float64"}
+  legacy: {boxes: ROIs, boxes_num: RoisNum}
 
 - op: psroi_pool
   doc: Divides each box into bins, and averages the pixels of each, in channels that are its own.
@@ -15,3 +16,4 @@
     int output_channels = 1, float spatial_scale = 1.0)
   optional: boxes_num
   kernel: {data_type: x, dtypes: "float32, float64"}
+  legacy: {boxes: ROIs, boxes_num: RoisNum}

@@ -4,6 +4,7 @@
   inplace: (x -> out)
   kernel: {data_type: x, dtypes: "float, int32, int64"}
   backward: scatter_grad(index, updates, out_grad, overwrite) -> x_grad, updates_grad
+  legacy: {index: Ids}
 
 - op: scatter_nd_add
   doc: Adds updates to x at the leading positions that the last axis of index lists.
@@ -35,6 +36,7 @@
   inplace: (arr -> out)
   kernel: {data_type: arr, dtypes: all}
   backward: put_along_axis_grad(arr, indices, values, out, out_grad, ...) -> arr_grad, values_grad
+  legacy: {arr: Input, indices: Index, values: Value, out: Result}
 
 - op: unpool
   doc: Puts each element back at its position in the image that max pooling took it from.
@@ -43,6 +45,7 @@
     IntArray output_size = {0, 0}, str data_format = "NCHW")
   mutable: output_size
   kernel: {data_type: x, dtypes: "float, int64"}
+  legacy: {padding: paddings}
 
 - op: unpool3d
   doc: Puts each element back at its position in the volume that max pooling took it from.

@@ -5,6 +5,7 @@
     DataType dtype = DataType::INT64)
   mutable: axis
   kernel: {data_type: x, dtypes: "float, int"}
+  legacy: {op: arg_max, dtype: = DataType::INT64}
 
 - op: argmin
   doc: The first position of the smallest number along an axis, or among all elements.
@@ -13,6 +14,7 @@
     DataType dtype = DataType::INT64)
   mutable: axis
   kernel: {data_type: x, dtypes: "float, int"}
+  legacy: {op: arg_min, dtype: = DataType::INT64}
 
 - op: argsort
   doc: x sorted along an axis, and where each element was. It is always stable, with NaN largest.
@@ -28,6 +30,7 @@
   mutable: k
   kernel: {data_type: x, dtypes: "float, int"}
   backward: topk_grad(x, indices, out_grad, ...)
+  legacy: {op: top_k_v2 > top_k}
 
 - op: kthvalue
   doc: The k-th smallest element along an axis, counting from 1, and its position.
@@ -54,6 +57,7 @@
   args: (Tensor x, IntArray axis = {}, bool keepdim = true, str mode = "avg")
   output: Tensor(out), Tensor(medians)
   kernel: {dtypes: "float, int32, int64"}
+  legacy: {medians: MedianIndex}
 
 - op: searchsorted
   doc: Where each value belongs in its sorted row. One that is not finite goes at the end.

@@ -2,6 +2,7 @@
   doc: The positions of the boxes, best first, that overlap no earlier survivor beyond the threshold.
   args: (Tensor x, float threshold = 1.0f)
   kernel: {dtypes: "float32, float64", backends: cpu}
+  legacy: {x: Boxes, threshold: iou_threshold, out: KeepBoxesIdxs}
 
 - op: multiclass_nms3
   doc: >
@@ -17,6 +18,7 @@
   optional: rois_num
   traits: ForwardOnlyTrait
   kernel: {data_type: scores, dtypes: "float32, float64", backends: cpu}
+  legacy: {op: multiclass_nms3 > multiclass_nms2 > multiclass_nms}
 
 - op: matrix_nms
   doc: Lowers each score by the box's overlap with better ones. The results are multiclass_nms3's.

@@ -12,8 +12,9 @@ import numpy as np
 from mlir import ir
 
 import pir.pipelines  # noqa: F401 (registers every pass)
+from pir import mlir_format, paddle_format
 from pir.errors import Error, check
-from pir.formats import find_model, format_of
+from pir.formats import is_mlir, writer_of
 from pir.frontend.arguments import as_names
 from pir.frontend.calling import call
 from pir.frontend.function import Function
@@ -24,6 +25,7 @@ from pir.ir import cloning, functions
 from pir.ir.context import session
 from pir.ir.passes import run_pipeline
 from pir.ir.tensor import Tensor
+from pir.model_files import find_model
 from pir.passes.parameters import weights_named_in
 from pir.passes.weight_inputs import turn_into_inputs
 from pir.runtime.files import checked_path, in_file
@@ -122,7 +124,7 @@ class Program:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a `.json` for Paddle, or a `.mlir` or `.mlirbc`, with the weights beside it."""
         path = Path(checked_path(path))
-        format = format_of(path)
+        format = writer_of(path)
         with session():
             weights = weights_named_in(self.module.operation, self.weights)
             with in_file(path.parent):
@@ -152,12 +154,29 @@ def check_program(program: object) -> None:
         raise Error(f"expected a Program, as pir.load gives, not {type(program).__name__}")
 
 
-def load(path: str | os.PathLike[str], *, weights: str | os.PathLike[str] | None = None) -> Program:
-    """Reads a Paddle model, by its `.json`, its prefix or its folder, or an MLIR file.
+def load(
+    path: str | os.PathLike[str],
+    *,
+    weights: str | os.PathLike[str] | None = None,
+    shapes: paddle_format.Shapes | None = None,
+) -> Program:
+    """Reads a Paddle model, by its `.json` or `.pdmodel`, its prefix or its folder, or MLIR.
 
-    `weights` names their file, if it is not the one beside the program.
+    `weights` names their file, if it is not the one beside the program. `shapes` replaces the sizes
+    that a Paddle model declares for inputs, as in `{"x": [None, 3, None, None]}`; None opens one.
     """
     path = find_model(Path(checked_path(path)))
     weights = None if weights is None else Path(checked_path(weights))
     with session():
-        return Program(*format_of(path).read(path, weights))
+        if not is_mlir(path):
+            return Program(*paddle_format.read(path, weights, shapes))
+        check(not shapes, f"{path}: the types in an MLIR file cannot be replaced by shapes")
+        return Program(*mlir_format.read(path, weights))
+
+
+def load_buffers(
+    program: bytes, weights: bytes, *, shapes: paddle_format.Shapes | None = None
+) -> Program:
+    """Like `load`, from the contents of a Paddle model's two files."""
+    with session():
+        return Program(*paddle_format.read_buffers(program, weights, shapes))

@@ -47,7 +47,7 @@ func.func @main(%flag: tensor<i1>, %x: !x) -> !x {
 
 
 def read(path: Path) -> None:
-    program = pir.load(path, weights=DIGITS.with_suffix(paddle_format.WEIGHTS_SUFFIX))
+    program = pir.load(path, weights=DIGITS.with_suffix(".pdiparams"))
     with program.module.context:
         program.module.operation.verify()
 

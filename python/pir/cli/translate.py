@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pir
 from pir.cli.command import Command
+from pir.model_files import find_model, is_protobuf
 
 _STREAM = "-"
 
@@ -39,16 +40,17 @@ def main() -> None:
 
 def _read(name: str) -> tuple["pir.Program", bool]:
     from pir import mlir_format, paddle_format  # late, so that --help is instant
-    from pir.formats import find_model
+    from pir.formats import is_mlir
     from pir.ir.context import session
 
     if name != _STREAM:
-        return pir.load(name), find_model(Path(name)).suffix.lower() == ".json"
+        return pir.load(name), not is_mlir(find_model(Path(name)))
     source = sys.stdin.buffer.read()
     is_json = source.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{")
+    is_paddle = is_json or is_protobuf(source)
     with session():
-        module = (paddle_format if is_json else mlir_format).parse(source, "<stdin>")
-    return pir.Program(module, {}), is_json
+        module = (paddle_format if is_paddle else mlir_format).parse(source, "<stdin>")
+    return pir.Program(module, {}), is_paddle
 
 
 def _text(program: "pir.Program", as_mlir: bool, with_locations: bool) -> bytes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -78,6 +78,11 @@ class Argument:
     def is_tensor(self) -> bool:
         return self.kind in ("tensor", "tensors")
 
+    @cached_property
+    def may_be_tensor(self) -> bool:
+        """Whether it is an attribute for which Paddle also takes a tensor."""
+        return self.type.startswith(("Scalar", "IntArray"))
+
 
 @dataclass(frozen=True)
 class Kernel:
@@ -88,6 +93,15 @@ class Kernel:
     backend: tuple[str, ...]
     dtypes: tuple[str, ...]
     backends: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Legacy:
+    """What the older, protobuf format calls an op, and those of its arguments that differ."""
+
+    names: tuple[str, ...] = ()
+    sources: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by priority; outputs too
+    defaults: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -106,6 +120,7 @@ class Schema:
     kernel: Kernel
     backward: str | None  # the op that gives this one's gradients
     forward: str | None = None  # the op whose gradients this one gives
+    legacy: Legacy = field(default_factory=Legacy)
 
     @cached_property
     def full_name(self) -> str:
@@ -172,7 +187,7 @@ def load_family(path: Path) -> Iterator[Schema]:
 
 _FIELDS = {
     *("op", "doc", "args", "output", "optional", "mutable", "intermediate", "inplace"),
-    *("no_need_buffer", "traits", "interfaces", "backward", "kernel"),
+    *("no_need_buffer", "traits", "interfaces", "backward", "kernel", "legacy"),
     *(f"kernel.{key}" for key in ("func", "data_type", "backend", "dtypes", "backends")),
 }
 _ARGUMENT = re.compile(r"([\w()\[\]]+) +(\w+)(?: *= *(.+))?")
@@ -195,7 +210,7 @@ class _Entry:
         tensors = [a.name for a in args if a.is_tensor]
         results = [output.name for output in outputs]
         optional = self.names("optional", tensors + results)
-        may_mutate = [a.name for a in args if a.type.startswith(("Scalar", "IntArray"))]
+        may_mutate = [a.name for a in args if a.may_be_tensor]
         mutable = self.names("mutable", may_mutate)
         return Schema(
             dialect=self.path.parent.name,
@@ -216,7 +231,26 @@ class _Entry:
             interfaces=self.names("interfaces", [*INTERFACES]) or tuple(INTERFACES),
             kernel=self.kernel(args),
             backward=self.backward()[1] if "backward" in self.fields else None,
+            legacy=self.legacy(args, outputs),
         )
+
+    def legacy(self, args: tuple[Argument, ...], outputs: tuple[Argument, ...]) -> Legacy:
+        """`op` lists its names. Every other key maps an argument to `[name > ...] [= default]`."""
+        entries = self.fields.get("legacy", {})
+        if entries is False:
+            return Legacy()
+        if not isinstance(entries, dict):
+            raise self.error("legacy", "expected a mapping, or false")
+        arguments = {a.name: a for a in (*outputs, *args)}
+        sources, defaults = {}, {}
+        for name, text in entries.items():
+            if name != "op" and name not in arguments:
+                raise self.error("legacy", f"'{name}' is not one of: op, {', '.join(arguments)}")
+            spellings, _, default = str(text).partition("=")
+            sources[name] = tuple(re.findall(r"\w+", spellings))
+            if default:
+                defaults[name] = self.default(arguments[name], default.strip())
+        return Legacy(sources.pop("op", (self.fields["op"],)), sources, defaults)
 
     def backward(self) -> re.Match[str]:
         if not (match := _BACKWARD.fullmatch(self.text("backward"))):
@@ -267,6 +301,7 @@ class _Entry:
             kernel=Kernel(name, data_type, (), floats, kernel.backends),
             backward=None,
             forward=forward.name,
+            legacy=Legacy(),
         )
 
     def arguments(self) -> tuple[Argument, ...]:

@@ -45,14 +45,20 @@ def grouped_results(schema: Schema, results: Sequence[T]) -> dict[str, T | tuple
 
 
 def read_arguments(
-    schema: Schema, operands: Sequence[Any], attributes: Mapping[str, Any]
+    schema: Schema,
+    operands: Sequence[Any],
+    attributes: Mapping[str, Any],
+    known: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """Older files lack newer arguments, or hold as an attribute what is an operand today."""
+    """Older files lack newer arguments, or hold as an attribute what is an operand today.
+
+    `known` holds the arguments that the caller has worked out by itself.
+    """
     if len(operands) > len(schema.operands):
         raise Error(f"has {len(operands)} operands, expected {len(schema.operands)}")
     given = dict(zip((a.name for a in schema.operands), operands, strict=False))
-    args = {}
-    for argument in schema.args:
+    args = dict(known or {})
+    for argument in (a for a in schema.args if a.name not in args):
         if given.get(argument.name) is not None:
             args[argument.name] = _operand(argument, given[argument.name])
         elif not argument.is_tensor and argument.name in attributes:

@@ -6,22 +6,31 @@ The types in a file are those from before its loops were traced, so these infer 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
+import numpy as np
 from mlir import ir
 
 from pir.errors import Error, check
+from pir.ir import dtypes
 from pir.ir.branching import Branch, Loop
 from pir.ir.builder import current_builder
 from pir.ir.ops import pd
-from pir.ir.tensor import Tensor
+from pir.ir.tensor import Tensor, known
 from pir.paddle_format.arrays import Array
 from pir.paddle_format.graph import ArrayType, TensorType
 from pir.paddle_format.tensor_types import join, mlir_type, type_of
 
 Variable: TypeAlias = Tensor | Array
-VariableType: TypeAlias = TensorType | ArrayType | None  # None for an array that is still new
+VariableType: TypeAlias = TensorType | ArrayType | None  # None if nothing was written yet
 Settled: TypeAlias = dict[tuple[VariableType, ...], list[VariableType]]  # by the initial types
 
 _MAX_RETYPINGS = 4  # of one loop, for a change of rank or dtype
+_NO_VALUE = 1.77113e27  # what Paddle's older exporter puts in a variable that has no value yet
+_UNRETURNED = "float64", 1  # a dtype and a rank
+
+
+def placeholder() -> Tensor:
+    """Stands for a value that a variable does not have yet, and may get in a branch or loop."""
+    return known([_NO_VALUE], dtypes.float64)
 
 
 def branch(condition: Tensor, *branches: Callable[[], Sequence[Variable]]) -> list[Variable]:
@@ -30,10 +39,7 @@ def branch(condition: Tensor, *branches: Callable[[], Sequence[Variable]]) -> li
     for block, build in zip(draft.blocks, branches, strict=True):
         with ir.InsertionPoint(block):
             outcomes.append(build())
-    types = [
-        _join(_type_of(first), _type_of(second), "the results of the two branches")
-        for first, second in zip(*outcomes, strict=True)
-    ]
+    types = [_join_outcomes(*pair) for pair in zip(*outcomes, strict=True)]
     values = []
     for block, variables in zip(draft.blocks, outcomes, strict=True):
         with ir.InsertionPoint(block):
@@ -79,7 +85,29 @@ def _type_of(variable: Variable) -> VariableType:
     if isinstance(variable, Array):
         return None if variable.is_new else ArrayType(variable.element)
     check(isinstance(variable, Tensor), "can only pass on tensors and tensor arrays")
-    return type_of(variable)
+    return None if _is_placeholder(variable) else type_of(variable)
+
+
+def _is_placeholder(x: Tensor) -> bool:
+    is_number = x.dtype.is_float and x.constant is not None and x.size == 1
+    return is_number and bool(np.isclose(float(x.constant.item()), _NO_VALUE))
+
+
+def _join_outcomes(first: Variable, second: Variable) -> VariableType:
+    types = _type_of(first), _type_of(second)
+    for x, other in zip((first, second), reversed(types), strict=True):
+        is_clash = isinstance(other, TensorType) and (other.dtype, len(other.shape)) != _UNRETURNED
+        if is_clash and _is_unreturned(x):
+            assert isinstance(other, TensorType)
+            return join(other, TensorType(other.dtype, (1,) * len(other.shape)), "")
+    return _join(*types, "the results of the two branches")
+
+
+def _is_unreturned(x: Variable) -> bool:
+    """In early exports, a function that has not returned yet has a float64 [0] as its result."""
+    if not isinstance(x, Tensor) or x.constant is None:
+        return False
+    return (x.dtype.name, x.rank) == _UNRETURNED and x.constant.tolist() == [0]
 
 
 def _start_type(variable: Variable) -> VariableType:
@@ -96,7 +124,7 @@ def _join(first: VariableType, second: VariableType, what: str) -> VariableType:
             return join(first, second, what)
         case ArrayType(one), ArrayType(other):
             return ArrayType(join(one, other, what))
-        case ArrayType() | None, ArrayType() | None:
+        case (None, _) | (_, None):
             return first or second
     raise Error(f"{what} mix a tensor and a tensor array")
 
@@ -128,13 +156,17 @@ def _parts(type: VariableType) -> Iterator[TensorType]:
 
 
 def _flatten(variables: Sequence[Variable], types: Sequence[VariableType]) -> list[ir.Value]:
-    """A tensor is one value and an array two, or none if its type says that it is still new."""
+    """A tensor is one value and an array two, or none if its type says that nothing was written."""
     tensors = []
     for variable, type in zip(variables, types, strict=True):
-        if isinstance(variable, Array) and isinstance(type, ArrayType):
-            array = Array.new(type.element) if variable.is_new else variable
+        is_unwritten = _type_of(variable) is None
+        if isinstance(type, ArrayType):
+            array = Array.new(type.element) if is_unwritten else variable
+            assert isinstance(array, Array)
             tensors += [array.data, array.table]
-        elif isinstance(variable, Tensor) and isinstance(type, TensorType):
+        elif type and is_unwritten:
+            tensors.append(pd.full([abs(size) for size in type.shape], 0, type.dtype))
+        elif type and isinstance(variable, Tensor):
             tensors.append(_with_rank(variable.astype(type.dtype), len(type.shape)))
     return list(map(current_builder().value, tensors))
 
@@ -153,8 +185,10 @@ def _unflatten(
     for type, source in zip(types, sources, strict=True):
         if isinstance(type, ArrayType):
             variables.append(Array(type.element, next(rest), next(rest)))
-        elif type is None and isinstance(source, Array):
-            variables.append(Array.new(source.element))
+        elif type is None:
+            variables.append(
+                Array.new(source.element) if isinstance(source, Array) else placeholder()
+            )
         else:
             variables.append(next(rest))
     return variables

@@ -10,6 +10,7 @@ from pir.errors import Error
 from pir.paddle_format import tags
 from pir.paddle_format.graph import (
     ABSENT,
+    MAX_NESTING,
     ArrayType,
     Block,
     Node,
@@ -21,8 +22,6 @@ from pir.paddle_format.graph import (
 from pir.paddle_format.tensor_types import check_limits
 
 T = TypeVar("T")
-
-MAX_NESTING = 32  # of branches and loops
 
 _DTYPES = {tag: name for name, tag in tags.ELEMENT_TAGS.items()}
 _NON_FINITE = {"INF": math.inf, "-INF": -math.inf, "NAN": math.nan}

@@ -1,32 +1,45 @@
 """The files of a model, read and written together."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from mlir import ir
 
 from pir.errors import Error
-from pir.paddle_format import compatibility
+from pir.model_files import JSON_SUFFIX, WEIGHTS_SUFFIX, find_weights, is_protobuf
+from pir.paddle_format import compatibility, legacy
 from pir.paddle_format.decoding import decode
 from pir.paddle_format.encoding import encode
 from pir.paddle_format.exporter import export_program
 from pir.paddle_format.graph import Block, TensorType, errors_in
-from pir.paddle_format.importer import import_program
-from pir.paddle_format.parameters import read_parameters, write_parameters
+from pir.paddle_format.input_sizes import Shapes, import_with_shapes
+from pir.paddle_format.parameters import (
+    Declared,
+    parse_parameters,
+    read_parameters,
+    write_parameters,
+)
 from pir.passes.parameters import name_of, parameters_in
 from pir.runtime.files import atomic_write, in_file, map_file
 
-WEIGHTS_SUFFIX = ".pdiparams"
 CONFIGURATION = "inference.yml"  # preprocessing and labels, in PaddleOCR's and PaddleX's models
 
 
-def parse(text: bytes, filename: str) -> ir.Module:
+class _Decoded(NamedTuple):
+    top: Block
+    weights: Declared
+    unchecked_inputs: Collection[str] = ()
+
+
+def parse(data: bytes, filename: str, shapes: Shapes | None = None) -> ir.Module:
     """A program without its weights."""
     with in_file(filename):
-        return _import(decode(text), filename)
+        return _import(_decode(data, is_protobuf(data)), filename, shapes)
 
 
 def serialize(module: ir.Module) -> bytes:
@@ -34,21 +47,34 @@ def serialize(module: ir.Module) -> bytes:
 
 
 def read(
-    path: Path, weights_path: Path | None = None
+    path: Path, weights_path: Path | None = None, shapes: Shapes | None = None
 ) -> tuple[ir.Module, dict[str, np.ndarray], dict[str, str]]:
     with in_file(path):
-        top = decode(bytes(map_file(path)))
-        declared = _declared_weights(top)
-    weights_path = weights_path or path.with_suffix(WEIGHTS_SUFFIX)
-    weights = read_parameters(weights_path, declared) if declared else {}
+        data = bytes(map_file(path))
+        program = _decode(data, path.suffix.lower() != JSON_SUFFIX or is_protobuf(data))
+    weights_path = weights_path or find_weights(path)
+    weights = (
+        read_parameters(weights_path, program.weights) if any(program.weights.values()) else {}
+    )
     with in_file(path):
-        module = _import(top, path.name)
+        module, weights = _import_with_weights(program, weights, path.name, shapes)
     metadata = {}
     if (configuration := path.with_name(CONFIGURATION)).is_file():
         with in_file(configuration):
             metadata[CONFIGURATION] = _text_of(configuration)
-    used = map(name_of, parameters_in(module.operation))
-    return module, {name: weights[name] for name in used}, metadata
+    return module, weights, metadata
+
+
+def read_buffers(
+    data: bytes, weights_data: bytes, shapes: Shapes | None = None
+) -> tuple[ir.Module, dict[str, np.ndarray]]:
+    """From the contents of a program's file, and those of its weights' file."""
+    with in_file("the program"):
+        program = _decode(data, is_protobuf(data))
+    with in_file("the weights"):
+        weights = parse_parameters(memoryview(weights_data), program.weights)
+    with in_file("the program"):
+        return _import_with_weights(program, weights, "<memory>", shapes)
 
 
 def write(
@@ -95,9 +121,30 @@ def _text_of(path: Path) -> str:
         raise Error(f"is not UTF-8 at byte {error.start}; save it in that encoding") from None
 
 
-def _import(top: Block, filename: str) -> ir.Module:
+def _decode(data: bytes, as_protobuf: bool) -> _Decoded:
+    if as_protobuf:
+        translation = legacy.translate(data)
+        weights = {**dict.fromkeys(translation.stored), **_declared_weights(translation.top)}
+        return _Decoded(translation.top, weights, translation.unchecked_inputs)
+    top = decode(data)
     compatibility.upgrade(top)
-    return import_program(top, os.fsencode(filename).decode(errors="replace"))
+    return _Decoded(top, _declared_weights(top))
+
+
+def _import(program: _Decoded, filename: str, shapes: Shapes | None) -> ir.Module:
+    filename = os.fsencode(filename).decode(errors="replace")
+    return import_with_shapes(program.top, filename, shapes, program.unchecked_inputs)
+
+
+def _import_with_weights(
+    program: _Decoded, weights: Mapping[str, np.ndarray], filename: str, shapes: Shapes | None
+) -> tuple[ir.Module, dict[str, np.ndarray]]:
+    """Each weight gets the shape that it was stored with. Gives those that the module uses."""
+    for node in program.top.named("builtin.parameter"):
+        stored = weights[node.attribute("parameter_name", str)]
+        node.results = [replace(node.results[0], type=TensorType(stored.dtype.name, stored.shape))]
+    module = _import(program, filename, shapes)
+    return module, {name: weights[name] for name in map(name_of, parameters_in(module.operation))}
 
 
 def _declared_weights(top: Block) -> dict[str, TensorType]:

@@ -1,17 +1,20 @@
-"""A Paddle program as plain records, between its JSON and our IR."""
+"""A Paddle program as plain records, between its file and our IR."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
-from pir.errors import Error
+from pir.errors import Error, check
+from pir.ir.ops import CUSTOM
 
 T = TypeVar("T")
 
 ABSENT = 0  # the id of an optional operand or result that is left out
+MAX_NESTING = 32  # of branches and loops
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class Node:
     attributes: dict[str, Any] = field(default_factory=dict)
     blocks: list[Block] = field(default_factory=list)
     ordinal: int = 0  # counts the ops of a file, from 1
+    build: Callable[..., Sequence[Any]] | None = None  # from operands to results, whatever the name
 
     def __str__(self) -> str:
         place = f" in {self.layer}" if self.layer else ""
@@ -88,6 +92,14 @@ class Block:
 
     def named(self, *names: str) -> list[Node]:
         return [node for node in self.nodes if node.name in names]
+
+
+def refuse_unsupported(names: Iterable[str]) -> None:
+    """Lists them all at once. A name is given once for each use."""
+    counts = sorted(Counter(names).items())
+    listed = [f"{name} ({count} uses)" if count > 1 else name for name, count in counts]
+    hint = "; pir.custom_op defines one" * any(name.startswith(CUSTOM) for name in listed)
+    check(not listed, f"uses ops that are not supported: {', '.join(listed)}{hint}")
 
 
 class _NodeError(Error):

@@ -1,6 +1,6 @@
 """From a Paddle program to a `pd` function, by the ops' schemas."""
 
-from collections import ChainMap, Counter, defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,7 +13,8 @@ from pir.errors import Error, check
 from pir.ir import functions
 from pir.ir.analysis import Analysis
 from pir.ir.dead_code import erase_dead_ops
-from pir.ir.ops import CUSTOM, as_list
+from pir.ir.evaluator import Evaluator
+from pir.ir.ops import as_list
 from pir.ir.rewriting import Rewriter
 from pir.ir.scalar import create
 from pir.ir.schema import GRAD
@@ -26,35 +27,34 @@ from pir.paddle_format.arguments import (
     read_arguments,
 )
 from pir.paddle_format.converters import CONVERTERS
-from pir.paddle_format.graph import ABSENT, Block, Node, errors_in
+from pir.paddle_format.graph import ABSENT, Block, Node, errors_in, refuse_unsupported
 from pir.paddle_format.tensor_types import check_limits, mlir_type, type_of
 from pir.pd.builder import MixedBuilder, PdBuilder
 
 _STRUCTURE = ("data", "fetch", "builtin.parameter", "if", "while", "cf.yield")
 
 
-def import_program(top: Block, filename: str) -> ir.Module:
-    """In the locations, an op's line is its place among the ops of the file."""
-    _refuse_unsupported(top)
+def prepare(top: Block) -> None:
+    """Checks a program as a whole, and resolves what it mutates. Do this once, before importing."""
+    refuse_unsupported(node.name for node in top.walk() if not _is_supported(node))
     stacks.thread_stacks(top)
     mutation.merge_aliases(top)
     mutation.refuse_state(top)
+
+
+def import_program(top: Block, filename: str, inference: Evaluator) -> ir.Module:
+    """`inference` runs the ops' shape rules. An op's line is its place among those of the file."""
     with ir.Location.file(filename, 0, 0):
-        module, main = _Importer(top, filename).module()
+        module, main = _Importer(top, filename).module(inference)
         if any(op.name.startswith("scf.") for op in functions.nested_operations(main)):
             # A sweep that rewrites nothing gives types the sizes that control flow preserves.
             Rewriter(PdBuilder(None), lambda op: None).run(main)
     return module
 
 
-def _refuse_unsupported(top: Block) -> None:
-    unknown = [
-        f"{name} ({count} uses)" if count > 1 else name
-        for name, count in sorted(Counter(node.name for node in top.walk()).items())
-        if not (name in _STRUCTURE or name in CONVERTERS or definition_for(name))
-    ]
-    hint = "; pir.custom_op defines one" * any(name.startswith(CUSTOM) for name in unknown)
-    check(not unknown, f"uses ops that are not supported: {', '.join(unknown)}{hint}")
+def _is_supported(node: Node) -> bool:
+    name = node.name
+    return bool(node.build or name in _STRUCTURE or name in CONVERTERS or definition_for(name))
 
 
 class _Input(NamedTuple):
@@ -73,13 +73,13 @@ class _Importer:
         self.settled: dict[int, control_flow.Settled] = defaultdict(dict)
         self.outputs: dict[int, tuple[str, Tensor]] = {}
 
-    def module(self) -> tuple[ir.Module, ir.Operation]:
+    def module(self, inference: Evaluator) -> tuple[ir.Module, ir.Operation]:
         inputs = self.inputs()
         module, main = functions.create_main({each.name: each.type for each in inputs})
         entry, analysis = functions.body(main), Analysis().run(main)
         for each, argument in zip(inputs, entry.arguments, strict=True):
             self.values[each.id] = analysis[argument]
-        builder = MixedBuilder(entry)
+        builder = MixedBuilder(entry, inference=inference)
         with ir.InsertionPoint(entry), builder.building():
             self.nodes([node for node in self.top.nodes if node.name != "data"])
             check(self.outputs, "has no outputs: there is no fetch op")
@@ -133,6 +133,8 @@ class _Importer:
         return ir.Location.name(f"{layer}/{own}" if layer else own, place)
 
     def node(self, node: Node, operands: list[Any]) -> Sequence[Any]:
+        if node.build:
+            return node.build(*operands)
         is_top_level = len(self.values.maps) == 1
         match node.name:
             case "fetch" if is_top_level:

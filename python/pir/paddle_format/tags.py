@@ -1,4 +1,4 @@
-"""How the JSON spells dialects, dtypes and attributes."""
+"""How Paddle's files spell dialects, dtypes and attributes."""
 
 from pir.ir import dtypes
 
@@ -8,6 +8,10 @@ ELEMENT_TAGS = {
     dtype.name: f"0.t_{'bool' if dtype is dtypes.bool_ else dtype.mnemonic}" for dtype in dtypes.ALL
 }
 UNDEFINED_DTYPE = ("Undefined(ALL_DTYPE)", "Undefined", "undefined")  # the first is written
+DTYPE_CODES = {  # in protobuf messages: those of the older format, and those in a weights file
+    **{"bool": 0, "int16": 1, "int32": 2, "int64": 3, "float16": 4, "float32": 5, "float64": 6},
+    **{"uint8": 20, "int8": 21, "bfloat16": 22, "complex64": 23, "complex128": 24},
+}
 PLACES = ("", "cpu", "gpu")  # by kind
 # The tag of each type of the schemas' attributes. A list is an array of its items' tag.
 ATTRIBUTE_TAGS = {
@@ -17,3 +21,7 @@ ATTRIBUTE_TAGS = {
     **{"float": "0.a_f32", "Scalar(float)": "0.a_f32"},
     **{"double": "0.a_f64", "Scalar(double)": "0.a_f64", "Scalar": "0.a_f64"},
 }
+
+
+def dtype_of_code(code: int) -> str:
+    return next((name for name, known in DTYPE_CODES.items() if known == code), f"dtype {code}")

@@ -11,7 +11,7 @@ from pir.cinn.builder import CinnBuilder
 from pir.errors import Error
 from pir.ir import dtypes
 from pir.ir.builder import Builder
-from pir.ir.evaluator import infer
+from pir.ir.evaluator import Evaluator, infer
 from pir.ir.ops import Op, pd
 from pir.ir.rewriting import Patterns
 from pir.ir.schema import Argument
@@ -21,9 +21,15 @@ from pir.symbolic import Atom, Call, Size, Symbol
 
 
 class PdBuilder(Builder):
-    def __init__(self, entry: ir.Block | None, patterns: Patterns | None = None) -> None:
+    def __init__(
+        self,
+        entry: ir.Block | None,
+        patterns: Patterns | None = None,
+        inference: Evaluator | None = None,
+    ) -> None:
         super().__init__(entry)
         self.patterns = patterns or Patterns()
+        self.inference = inference  # runs the decompositions that give the result types
 
     def apply(self, op: Op) -> list[Any]:
         schema = op.definition.schema
@@ -36,7 +42,7 @@ class PdBuilder(Builder):
         return self.rewrite_or_emit(op)
 
     def rewrite_or_emit(self, op: Op) -> list[Any]:
-        infer(op)
+        infer(op, self.inference)
         simpler = self.patterns.rewrite(op)
         return self.emit(op) if simpler is None else simpler
 
