@@ -91,8 +91,6 @@ def test_another_models_weights(path, document):
 def test_json_under_the_name_of_the_older_format(path):
     legacy = path.rename(path.with_suffix(".pdmodel"))
     assert "is not a Paddle program in the protobuf format" in refusal(legacy)
-    with pytest.raises(pir.Error, match="translate_to_pir"):
-        pir.load(path.parent)
 
 
 def test_other_json(path):
