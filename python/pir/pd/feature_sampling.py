@@ -6,7 +6,7 @@ from pir.errors import check
 from pir.ir import dtypes
 from pir.ir.ops import Op, cinn, pd
 from pir.ir.requirements import require_equal, require_same_shape
-from pir.ir.tensor import Ints, Tensor
+from pir.ir.tensor import Ints, Number, Tensor
 from pir.pd.cases import case, f32, f64, i32, sample_boxes
 from pir.pd.common import channels_last, choose, filled, in_format
 from pir.pd.common_boxes import regions_of
@@ -14,7 +14,7 @@ from pir.pd.common_counts import largest_size
 from pir.pd.common_indexing import columns, take
 from pir.pd.common_windows import window_count, with_overhang
 from pir.pd.rules import define
-from pir.symbolic import Size, static
+from pir.symbolic import Size, minimum, static
 
 
 def _roi_taps(op: Op, start: Tensor, end: Tensor, bins: int, size: Size) -> tuple[Tensor, Tensor]:
@@ -24,22 +24,32 @@ def _roi_taps(op: Op, start: Tensor, end: Tensor, bins: int, size: Size) -> tupl
     """
     start, end = (edge * op.spatial_scale - 0.5 * op.aligned for edge in (start, end))
     length = end - start if op.aligned else choose(end - start < 1, 1, end - start)
-    if op.sampling_ratio > 0:
-        samples, most = filled(start.shape, op.sampling_ratio, start.dtype), op.sampling_ratio
-    else:
+    is_adaptive = op.sampling_ratio <= 0
+    if is_adaptive:
         samples = pd.ceil(length / bins)
         most = largest_size(samples.astype(dtypes.int64))
-    shape = (start.size, bins, most, 2)
-    start, length, samples = (cinn.broadcast(t, [0], shape) for t in (start, length, samples))
-    bin, sample, side = (cinn.iota(shape, axis, start.dtype) for axis in (1, 2, 3))
-    place = start + length / bins * (bin + (sample + 0.5) / samples)
+    else:
+        samples, most = filled(start.shape, op.sampling_ratio, start.dtype), op.sampling_ratio
+    start, length, samples = (pd.unsqueeze(t, [1, 2, 3]) for t in (start, length, samples))
+    bin = cinn.iota((1, bins, 1, 1), 1, start.dtype)
+
+    def place_of(sample: Number) -> Tensor:
+        return start + length / bins * (bin + (sample + 0.5) / samples)
+
+    def inside(place: Tensor) -> Tensor:
+        return choose(place > 0, choose(place < size - 1, place, size - 1), 0)
+
+    sample = cinn.iota((1, 1, most, 1), 2, start.dtype)
+    place = place_of(sample)
     counts = (sample < samples) & (place >= -1) & (place <= size)
-    place = choose(place > 0, choose(place < size - 1, place, size - 1), 0)
-    pixel = pd.floor(place) + side
-    weight = choose(counts, (1 - pd.abs(place - pixel)) / samples, 0)
-    pixel = choose(pixel < size, pixel, size - 1).astype(dtypes.int64)
-    taps = (*shape[:2], 2 * most)
-    return cinn.reshape(pixel, taps), cinn.reshape(weight, taps)
+    # Each sample reads two pixels. Adaptive ones are at most a pixel apart, so those of a bin
+    # share one run of pixels, which is about half as many.
+    first, run = (place_of(0), minimum(most + 1, size)) if is_adaptive else (place, 2)
+    pixel = pd.floor(inside(first)) + cinn.iota([run], 0, start.dtype)
+    weight = choose(counts, pd.relu(1 - pd.abs(inside(place) - pixel)) / samples, 0)
+    weight = cinn.reduce_sum(weight, [2]) if is_adaptive else weight
+    taps = (start.size, bins, pixel.shape[2] * run)
+    return cinn.reshape(inside(pixel).astype(dtypes.int64), taps), cinn.reshape(weight, taps)
 
 
 @define(
