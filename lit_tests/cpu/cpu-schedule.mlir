@@ -38,3 +38,21 @@ func.func private @leaves_loops_to_the_plain_path(%x: tensor<4xi64>) -> tensor<4
   }
   return %r : tensor<4xi64>
 }
+
+// -----
+
+// CHECK-LABEL: func @sums_gathered_rows_in_whole_vectors
+//   CHECK-NOT: masked.gather
+//       CHECK: arith.addf {{.*}} : vector<[[LANES]]xf32>
+//   CHECK-NOT: masked.gather
+func.func @sums_gathered_rows_in_whole_vectors(%table: tensor<99x64xf32>, %ids: tensor<40xi64>)
+    -> tensor<64xf32> {
+  %r = cinn.fusion -> tensor<64xf32> {
+    %each = cinn.broadcast %ids shape [40, 64] {axes = [0]} : tensor<40xi64> -> tensor<40x64xi64>
+    %rows = cinn.gather %table, (%each) {axes = [0]}
+        : tensor<99x64xf32>, tensor<40x64xi64> -> tensor<40x64xf32>
+    %sum = cinn.reduce_sum %rows {axis = [0]} : tensor<40x64xf32> -> tensor<64xf32>
+    cinn.yield %sum : tensor<64xf32>
+  }
+  return %r : tensor<64xf32>
+}

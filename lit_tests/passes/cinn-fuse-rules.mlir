@@ -105,3 +105,20 @@ func.func @no_cycle(%x: !m) -> !m {
   %r = cinn.multiply %e, %d : !m, tensor<f32> -> !m
   return %r : !m
 }
+
+// Either transpose would make the sum read its rows an element at a time.
+// CHECK-LABEL: @pooled_rows_are_stored_between_transposes
+//       CHECK: cinn.fusion
+//  CHECK-NEXT: cinn.transpose
+//       CHECK: cinn.fusion
+//       CHECK: cinn.gather
+//       CHECK: cinn.reduce_sum
+//       CHECK: cinn.fusion
+//  CHECK-NEXT: cinn.transpose
+func.func @pooled_rows_are_stored_between_transposes(%x: !m, %ids: tensor<64x9xi64>) -> !m {
+  %table = cinn.transpose %x {perm = [1, 0]} : !m -> !m
+  %rows = pd.embedding %ids, %table : tensor<64x9xi64>, !m -> tensor<64x9x64xf32>
+  %sum = cinn.reduce_sum %rows {axis = [1]} : tensor<64x9x64xf32> -> !m
+  %r = cinn.transpose %sum {perm = [1, 0]} : !m -> !m
+  return %r : !m
+}

@@ -153,9 +153,18 @@ class Nest:
 
 
 def _reads_along_taps(node: Reduce, in_memory: Container[Node]) -> bool:
-    """Whether the innermost loop of a reduction is long and goes through memory in order."""
+    """Whether the innermost loop of a reduction is long and goes through memory in order.
+
+    That does not hold if it gathers whole rows, though it may read their positions in order.
+    """
     if not node.taps or symbolic.at_most(node.extents[-1], 4):
         return False
     offsets = Footprint.of(node.reads(node.some_index), in_memory).offsets
-    tap = symbolic.as_atom(node.taps[-1])
-    return any(symbolic.split_linear(offset, tap)[0] == 1 for offset in offsets)
+    gathered = [offset for offset in offsets if not is_bound((offset,))]
+    column = [node.some_index[axis] for axis in symbolic.real_axes(node.shape)[-1:]]
+    gathers_rows = any(_advances_by_one(offset, i) for offset in gathered for i in column)
+    return not gathers_rows and any(_advances_by_one(offset, node.taps[-1]) for offset in offsets)
+
+
+def _advances_by_one(offset: Size, loop: Size) -> bool:
+    return symbolic.split_linear(offset, symbolic.as_atom(loop))[0] == 1

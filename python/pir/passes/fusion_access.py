@@ -29,9 +29,11 @@ class Access:
     path: object = None  # equal for accesses that share one evaluation; None beside the root's
     aligned: int = 0  # how many leading axes follow the root's
     mode: Mode = Mode.ONCE
-    reader: Op | None = None  # the contraction that this is an operand of, through views alone
+    reader: Op | None = None  # the contraction or pooled gather that reads this, through views
     in_tile: bool = False  # whether it is evaluated in a contraction's epilogue
     in_branch: bool = False  # whether a test in the inner loop keeps work from moving out of that
+    across_rows: bool = False  # whether a transpose has put another axis in the inner loop
+    in_reduction: bool = False  # whether it is evaluated for each tap of one
 
 
 def through(op: Op, position: int, access: Access) -> Access:
@@ -54,11 +56,14 @@ def through(op: Op, position: int, access: Access) -> Access:
         case cinn.matmul | cinn.conv | cinn.pool:
             return Access((op, position), 0, Mode.REPEATED, op)
         case cinn.gather if position == 0:
-            return repeated
+            pools_rows = access.in_reduction and operand.rank - 1 not in op.axes
+            return replace(repeated, reader=op) if pools_rows else repeated
         case cinn.broadcast:
             return _through_broadcast(op, access) or repeated
         case cinn.reshape if not keeps_shape:
             return moved(_first_regrouped_axis(op))
+        case cinn.transpose if operand.rank and op.perm[-1] != operand.rank - 1:
+            return replace(moved(_first_changed_axis(op, operand)), across_rows=True)
         case cinn.transpose | cinn.slice | cinn.unpack if operand.rank:
             return moved(_first_changed_axis(op, operand))
         case cinn.concat | cinn.pad if operand.rank:
@@ -67,7 +72,8 @@ def through(op: Op, position: int, access: Access) -> Access:
             return replace(moved(axis), in_branch=access.in_branch or not is_cut_into_runs)
     if kind_of(op) is Kind.REDUCTION:
         rows = operand.shape[: min(reduced_axes(op), default=0)]
-        return replace(access, path=op, aligned=aligned_within(rows), mode=Mode.ONCE)
+        aligned = aligned_within(rows)
+        return replace(access, path=op, aligned=aligned, mode=Mode.ONCE, in_reduction=True)
     return access if keeps_shape else repeated
 
 

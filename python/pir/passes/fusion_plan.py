@@ -17,6 +17,7 @@ from dataclasses import dataclass, field, replace
 from pir.cinn.contractions import is_batched, is_dense, is_pointwise
 from pir.cinn.elementwise import widens_on_gpu
 from pir.cinn.primitive import CHEAP, PACKED, Kind, kind_of
+from pir.cinn.reductions import reduced_axes
 from pir.ir.backends import GPU, backend_of
 from pir.ir.ops import Op, cinn
 from pir.ir.tensor import Tensor
@@ -185,6 +186,9 @@ class _Planner:
         is_reduction = kind_of(op) is Kind.REDUCTION
         if is_reduction and any(access.in_tile for access in accesses):
             return None
+        keeps_rows = is_reduction and op.x.rank - 1 not in reduced_axes(op)
+        if keeps_rows and any(access.across_rows for access in accesses):
+            return None  # transposing its result is cheaper than a strided read of every tap
         paths = {access.path for access in accesses}
         is_cheap = not is_reduction and op.definition.rules.cost <= CHEAP
         if len(paths) > (_MAX_REPEATS if is_cheap else 1):
