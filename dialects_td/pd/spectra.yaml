@@ -18,3 +18,10 @@
   args: (Tensor x, float tol = 0.0, bool use_default_tol = true, bool hermitian = false)
   traits: ForwardOnlyTrait
   kernel: {dtypes: "float32, float64", backends: cpu}
+
+- op: matrix_rank_tol
+  doc: matrix_rank, with a tensor of tolerances that broadcasts against the batch.
+  args: (Tensor x, Tensor atol_tensor, bool use_default_tol = true, bool hermitian = false)
+  traits: ForwardOnlyTrait
+  legacy: {op: matrix_rank, atol_tensor: TolTensor}
+  kernel: {data_type: x, dtypes: "float32, float64", backends: cpu}

@@ -38,9 +38,20 @@ def eigvalsh(x: Tensor, uplo: str) -> Tensor:
 
 @define(case(_OF_RANK_TWO), case(f64[4, 5, 3], 1.5, False), case(f64[4, 3, 3], 1.0, False, True))
 def matrix_rank(x: Tensor, tol: float, use_default_tol: bool, hermitian: bool) -> Tensor:
+    least = as_tensor(0 if use_default_tol else tol, x.dtype)
+    return matrix_rank_tol(x, least, use_default_tol, hermitian)
+
+
+@define(case(f64[4, 5, 3], f64[4].within(0, 3), False))
+def matrix_rank_tol(
+    x: Tensor, atol_tensor: Tensor, use_default_tol: bool, hermitian: bool
+) -> Tensor:
     values = svdvals(_symmetric(x) if hermitian else x)
-    precision = as_tensor(maximum(*x.shape[-2:]), x.dtype) * float(np.finfo(x.dtype.numpy).eps)
-    return (values > (pd.max(values, [-1], True) * precision if use_default_tol else tol)).sum(-1)
+    is_large = values > pd.unsqueeze(atol_tensor, [-1])
+    if use_default_tol:
+        precision = as_tensor(maximum(*x.shape[-2:]), x.dtype) * float(np.finfo(x.dtype.numpy).eps)
+        is_large &= values > pd.max(values, [-1], True) * precision
+    return is_large.sum(-1)
 
 
 def _symmetric(x: Tensor) -> Tensor:

@@ -298,6 +298,11 @@ def repeat_interleave(call: Call) -> Sequence[Any]:
     return call.apply(pd.repeat_interleave_with_tensor_index if is_uneven else pd.repeat_interleave)
 
 
+@converter()
+def matrix_rank(call: Call) -> Sequence[Any]:
+    return call.apply(pd.matrix_rank_tol if "TolTensor" in call.inputs else pd.matrix_rank)
+
+
 @converter("lookup_table")
 def lookup_column(call: Call) -> Sequence[Any]:
     """The first version takes its ids with a last axis of size 1, as that of `one_hot` does."""
