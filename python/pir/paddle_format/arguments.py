@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeVar
 
-from pir.errors import Error
+from pir.errors import Error, check
 from pir.ir.ops import CUSTOM, OpDef, definition_of
 from pir.ir.schema import KIND_NAMES, REQUIRED, Argument, Schema
 from pir.ir.tensor import Tensor
@@ -14,6 +14,18 @@ from pir.paddle_format.graph import Node
 from pir.paddle_format.tensor_types import check_limits, dtype_named
 
 T = TypeVar("T")
+
+# The attributes that any op may have, since they leave its results as they are.
+_HARMLESS = {
+    *("struct_name", "op_callstack", "op_namescope", "origin_id"),  # where it came from
+    *("stop_gradient", "persistable", "trainable", "is_test"),  # what training would do with it
+    *("op_dist_attr", "op_role", "op_role_var", "op_device", "chunk_id"),  # who runs it, and when
+    *("exec_backend", "use_cudnn", "use_mkldnn", "use_onednn"),  # which library runs it
+    *("mkldnn_data_type", "onednn_data_type", "use_quantizer"),  # how coarsely oneDNN may round
+    *("with_quant_attr", "skip_quant", "quantization_type", "out_threshold"),  # notes to quantisers
+}
+# Some gradient ops have these beyond their forward ops' attributes, and Paddle gives these values.
+_OF_GRADIENTS = {"axis": -1, "reduce_all": False}
 
 
 @dataclass(frozen=True)
@@ -56,6 +68,7 @@ def read_arguments(
     """
     if len(operands) > len(schema.operands):
         raise Error(f"has {len(operands)} operands, expected {len(schema.operands)}")
+    _refuse_unknown(schema, attributes)
     given = dict(zip((a.name for a in schema.operands), operands, strict=False))
     args = dict(known or {})
     for argument in (a for a in schema.args if a.name not in args):
@@ -66,6 +79,14 @@ def read_arguments(
         elif argument.default is REQUIRED:
             raise Error(f"lacks its argument '{argument.name}'")
     return args
+
+
+def _refuse_unknown(schema: Schema, attributes: Mapping[str, Any]) -> None:
+    """An attribute from a later release, or from an optimiser, may change what the op means."""
+    neutral = _OF_GRADIENTS if schema.forward else {}
+    names = attributes.keys() - _HARMLESS - {a.name for a in schema.args}
+    unknown = [n for n in sorted(names) if n not in neutral or attributes[n] != neutral[n]]
+    check(not unknown, f"has attributes that are not supported: {', '.join(unknown)}")
 
 
 def _operand(argument: Argument, value: Any) -> Any:

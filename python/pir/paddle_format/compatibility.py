@@ -3,7 +3,8 @@
 Attributes that only changed their width, or were added with a default, need nothing here.
 """
 
-from pir.paddle_format.graph import Block
+from pir.paddle_format.arguments import definition_for
+from pir.paddle_format.graph import Block, Node
 
 _RENAMED = {
     "feed": "data",
@@ -18,7 +19,12 @@ def upgrade(top: Block) -> None:
         attributes = node.attributes
         if node.name == "rms_norm" and len(node.operands) == 5:
             node.name = "fused_rms_norm_quant"  # as Paddle 3.3 calls it
-        if "data_layout" in attributes:
-            attributes.setdefault("data_format", attributes["data_layout"])
+        if "data_layout" in attributes and not _takes(node, "data_layout"):
+            attributes.setdefault("data_format", attributes.pop("data_layout"))
         if attributes.get("data_format") == "AnyLayout":
             del attributes["data_format"]
+
+
+def _takes(node: Node, name: str) -> bool:
+    definition = definition_for(node.name)
+    return definition is not None and any(a.name == name for a in definition.schema.args)

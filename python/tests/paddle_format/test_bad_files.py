@@ -118,6 +118,20 @@ def test_intermediate_result_in_use(path, document):
     assert "only training needs" in refusal(path, document)
 
 
+def test_unknown_attributes(path, document):
+    def add(**attributes):
+        for name, value in attributes.items():
+            op(document, "1.pool2d")["A"].append({"N": name, "AT": {"#": "0.a_i32", "D": value}})
+
+    before = str(pir.load(path))
+    add(op_role=0, use_onednn=1)
+    path.write_text(json.dumps(document))
+    assert str(pir.load(path)) == before
+    add(dilations=2, axis=-1)
+    message = refusal(path, document)
+    assert "pool2d" in message and "not supported: axis, dilations" in message
+
+
 def test_impossible_attribute(path, document):
     attribute(document, "1.conv2d", "groups")["D"] = "many"
     assert "Conv2D/): needs a 64-bit integer as its 'groups'" in refusal(path, document)
