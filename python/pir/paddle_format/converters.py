@@ -11,7 +11,7 @@ from pir.ir import dtypes
 from pir.ir.ops import pd
 from pir.ir.tensor import Tensor, known
 from pir.paddle_format import control_flow
-from pir.paddle_format.arguments import read_arguments
+from pir.paddle_format.arguments import Intermediate, read_arguments
 from pir.paddle_format.arrays import Array
 from pir.paddle_format.graph import ArrayType, Node, TensorType
 from pir.pd.common import widened
@@ -36,8 +36,9 @@ def combine(node: Node, *items: Tensor) -> Sequence[Any]:
 
 
 @converter("builtin.split")
-def split(node: Node, items: tuple[Tensor, ...]) -> Sequence[Any]:
-    return items
+def split(node: Node, items: tuple[Tensor, ...] | Intermediate) -> Sequence[Any]:
+    """Paddle prunes only the top block, so branches and loops split lists that nothing reads."""
+    return [items] * len(node.results) if isinstance(items, Intermediate) else items
 
 
 @converter("builtin.slice")

@@ -120,7 +120,8 @@ class _Importer:
     def operand(self, node: Node, id: int) -> Any:
         if (found := self.values.get(id)) is None:
             raise Error(f"uses the value {id}, which is not defined before it")
-        if isinstance(found, Intermediate) and not node.name.endswith((GRAD, stacks.PUSH)):
+        may_take_intermediates = node.name.endswith((GRAD, stacks.PUSH, "builtin.split"))
+        if isinstance(found, Intermediate) and not may_take_intermediates:
             raise Error(f"uses the value {id}, a result of {found.node} that only training needs")
         return found
 

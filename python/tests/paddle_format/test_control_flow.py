@@ -95,6 +95,14 @@ def starts_from_a_scalar(x, n):
     return total
 
 
+def contracts(x, n):
+    for i in range(n):
+        x = paddle.einsum("ij,kj,kl->il", x, x, x).tanh()
+        if i > 1:
+            x = paddle.einsum("ij,ij->ij", x, x)
+    return x
+
+
 def asserts(x, n):
     for i in range(n):
         assert i < 3
@@ -111,7 +119,9 @@ def test_any_number_of_trips(real_paddle, function):
     real_paddle.check(path, inputs(2, 0), inputs(1, 1), inputs(5, 4))
 
 
-@pytest.mark.parametrize("function", [assigns_to_slices, edits_a_list, starts_from_a_scalar])
+@pytest.mark.parametrize(
+    "function", [assigns_to_slices, edits_a_list, starts_from_a_scalar, contracts]
+)
 def test_at_least_one_trip(real_paddle, function):
     real_paddle.check(real_paddle.export(function, *SPECS), inputs(1, 1), inputs(5, 4))
 
