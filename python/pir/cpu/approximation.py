@@ -1,8 +1,11 @@
 """Keeps elementary functions on vectors from becoming a call of the C library for each lane."""
 
+from collections.abc import Callable
+
 from mlir import ir
 
-from pir.cpu.vector_math import FUNCTIONS
+from pir.cpu.elements import lower_bound
+from pir.cpu.vector_math import FUNCTIONS, LEAST_EXPONENT, floored_exp
 from pir.ir import functions
 from pir.ir.passes import module_pass
 from pir.ir.scalar import Scalar
@@ -17,15 +20,21 @@ def cpu_approximate_math(module: ir.Operation) -> None:
     for kernel in kernels:
         for op in functions.nested_operations(kernel) if kernel.name == "llvm.func" else ():
             if op.name in FUNCTIONS and _is_float32_vector(type := op.result.type):
-                name = f"pir.{op.name}.v{type.shape[0]}f32"
+                function = _approximation(op)
+                name = f"pir.math.{function.__name__}.v{type.shape[0]}f32"
                 if name not in defined and name not in ir.SymbolTable(module):
                     with ir.InsertionPoint(kernel):
-                        _define(name, op)
+                        _define(name, function, type)
                 defined.add(name)
                 with ir.InsertionPoint(op), op.location:
                     result = llvm_ops.call(name, op.operands[0], returns=type)
                 op.result.replace_all_uses_with(result)
                 op.erase()
+
+
+def _approximation(op: ir.Operation) -> Callable[[Scalar], Scalar]:
+    is_floored = op.name == "math.exp" and lower_bound(op.operands[0]) >= LEAST_EXPONENT
+    return floored_exp if is_floored else FUNCTIONS[op.name]
 
 
 def _is_float32_vector(type: ir.Type) -> bool:
@@ -37,11 +46,10 @@ def _is_float32_vector(type: ir.Type) -> bool:
     )
 
 
-def _define(name: str, op: ir.Operation) -> None:
+def _define(name: str, compute: Callable[[Scalar], Scalar], type: ir.Type) -> None:
     """Built once and inlined by LLVM, which is far quicker than building it at every use."""
-    type = op.result.type
     with llvm_ops.native_function(name, [type], returns=str(type), exported=True) as function:
         function.attributes["always_inline"] = ir.UnitAttr.get()
         function.attributes["linkage"] = ir.Attribute.parse("#llvm.linkage<internal>")
-        result = FUNCTIONS[op.name](Scalar.of(functions.body(function).arguments[0]))
+        result = compute(Scalar.of(functions.body(function).arguments[0]))
         ir.Operation.create("llvm.return", [], [result.value])

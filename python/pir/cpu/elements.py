@@ -3,6 +3,7 @@
 import math
 
 from mlir import ir
+from mlir.dialects import arith
 
 from pir import symbolic
 from pir.codegen.buffers import Buffer
@@ -49,13 +50,30 @@ class Elements(Evaluation):
         return chosen if _is_number(a) else a.differs(a).select(a, chosen)
 
 
+def lower_bound(value: ir.Value) -> float:
+    """The constant that `extreme` took a maximum with to make the value, or else -inf."""
+    select = value.owner
+    if getattr(select, "name", "") == "arith.select":
+        condition, *choices = select.operands
+        test, bound = condition.owner, _constant(choices[0])
+        if isinstance(test, arith.CmpFOp) and list(test.operands) == choices:
+            is_maximum = test.predicate.value == arith.CmpFPredicate.OGT
+            return bound if is_maximum and not math.isnan(bound) else -math.inf
+    return -math.inf
+
+
 def _is_number(x: Scalar) -> bool:
-    """Whether it is a constant, and not NaN."""
-    op = x.value.owner
+    return not math.isnan(_constant(x.value))
+
+
+def _constant(value: ir.Value) -> float:
+    """Of every lane, or NaN if the value is no constant."""
+    op = value.owner
     if getattr(op, "name", "") == "vector.broadcast":
         op = op.operands[0].owner
     if getattr(op, "name", "") != "arith.constant":
-        return False
-    value = op.attributes["value"]
-    number = (value.get_splat_value() if isinstance(value, ir.DenseElementsAttr) else value).value
-    return not math.isnan(number)
+        return math.nan
+    held = op.attributes["value"]
+    if isinstance(held, ir.DenseElementsAttr):
+        return held.get_splat_value().value if held.is_splat else math.nan
+    return held.value

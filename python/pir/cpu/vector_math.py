@@ -34,14 +34,21 @@ _ROUNDER = 1.5 * 2**23
 _MANTISSA_BITS = 23
 _LARGEST_REDUCIBLE_ANGLE = 2**14
 
+LEAST_EXPONENT = -87.5  # where `exp` has become 0
+
 
 def exp(x: Scalar) -> Scalar:
+    return floored_exp(_at_least(x, LEAST_EXPONENT))
+
+
+def floored_exp(x: Scalar) -> Scalar:
+    """For an x that is known not to lie below `LEAST_EXPONENT`, such as a softmax's."""
     half_power, rest = _split_exponent(x)
     return half_power * _polynomial(rest, [2 * c for c in _EXP])
 
 
 def expm1(x: Scalar) -> Scalar:
-    half_power, rest = _split_exponent(x)
+    half_power, rest = _split_exponent(_at_least(x, LEAST_EXPONENT))
     half = _multiply_add(half_power, rest * _polynomial(rest, _EXPM1), half_power - 0.5)
     return _identity_near_zero(x, half + half)
 
@@ -86,7 +93,7 @@ FUNCTIONS: dict[str, Callable[[Scalar], Scalar]] = {
 
 def _split_exponent(x: Scalar) -> tuple[Scalar, Scalar]:
     """2^n / 2 and r, where x = n ln 2 + r. 2^n itself would overflow before exp(x) does."""
-    x = _clamp(x, -87.5, 89)  # where the power is 0, and where the result is infinite
+    x = _at_most(x, 89)  # where the result is infinite
     rounder = _ROUNDER + 126  # the bias of exponents, less one
     rounded = _multiply_add(x, 1 / math.log(2), rounder)
     return _float(_bits(rounded) << _MANTISSA_BITS), _subtract_multiple(x, rounded - rounder, _LN2)
@@ -160,9 +167,13 @@ def _at_most(x: Scalar, high: float) -> Scalar:
     return (bound < x).select(bound, x)
 
 
-def _clamp(x: Scalar, low: float, high: float) -> Scalar:
+def _at_least(x: Scalar, low: float) -> Scalar:
     bound = x.like(low)
-    return _at_most((bound > x).select(bound, x), high)
+    return (bound > x).select(bound, x)
+
+
+def _clamp(x: Scalar, low: float, high: float) -> Scalar:
+    return _at_most(_at_least(x, low), high)
 
 
 def _bits(x: Scalar) -> Scalar:

@@ -10,6 +10,7 @@ from pir import symbolic
 from pir.codegen import graph
 from pir.codegen.graph import Map, Node, Reduce
 from pir.cuda.matrices import Product
+from pir.pd.activations import SOFTMAX_FLOOR
 from pir.symbolic import Size, Sizes
 
 Element: TypeAlias = tuple[Node, Sizes]
@@ -58,11 +59,19 @@ def _softmax_of(weight: Element, key: Size, keys: Size) -> Element | None:
         return None
     power, total = quotient
     exponent = _operands(power, "math.exp")
-    if not exponent or not (difference := _operands(exponent[0], "arith.subf")):
+    if not exponent or not (difference := _operands(_unfloored(exponent[0]), "arith.subf")):
         return None
     score, peak = difference
     is_softmax = folds(total, "addf", 0, power) and folds(peak, "maximumf", -math.inf, score)
     return score if is_softmax else None
+
+
+def _unfloored(exponent: Element) -> Element:
+    """A running maximum cannot apply softmax's floor, whose weights are too small to count."""
+    match _operands(exponent, "arith.maximumf"):
+        case [difference, (floor, _)] if graph.number_of(floor) == SOFTMAX_FLOOR:
+            return difference
+    return exponent
 
 
 def _quotient(element: Element) -> list[Element]:

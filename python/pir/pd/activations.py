@@ -19,6 +19,8 @@ from pir.pd.common import (
 )
 from pir.pd.rules import define, define_gradient, define_widened
 
+SOFTMAX_FLOOR = -64  # for the exponents, of which the largest is 0
+
 _X, _EXTREMES = f32[3, 37].within(-8, 8), f32[5].of(-1e4, -89, 0, 89, 1e4)
 _WIDE_RANGE = [case(_X), case(f64[5]), case(_EXTREMES)]
 _LOGITS = [case(f32[4, 37]), case(f32[2, 3, 9].within(-20, 20), 1), case(f64[()])]
@@ -237,8 +239,10 @@ def maxout(x: Tensor, groups: int, axis: int) -> Tensor:
 
 @define_widened(*_LOGITS)
 def softmax(x: Tensor, axis: int) -> Tensor:
+    """As on Paddle's CPU, no result is quite 0, so models can take their logarithms."""
     axes = normalized_axes(x, [axis])
-    powers = cinn.exp(x - cinn.reduce_max(x, axes, True))
+    shifted = x - cinn.reduce_max(x, axes, True)
+    powers = cinn.exp(cinn.maximum(shifted, as_tensor(SOFTMAX_FLOOR, x.dtype)))
     return powers * (1 / cinn.reduce_sum(powers, axes, True))
 
 

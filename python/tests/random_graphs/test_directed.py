@@ -36,6 +36,13 @@ def test_softmax_of_huge_scaled_scores_is_finite():
     np.testing.assert_allclose(out, 1 / 19, 1e-6)
 
 
+def test_the_floor_of_softmax_replaces_the_clamp_of_exp():
+    g = Graph()
+    program = program_of([g.returns(g.softmax(g.input((2, 64)), 1))])
+    program.run_passes("linalg-pipeline,cpu-schedule,cpu-approximate-math")
+    assert "math.floored_exp" in str(program) and "math.exp" not in str(program)
+
+
 def test_row_statistics_are_not_computed_anew_for_each_vector():
     """Inside a reduction, the parts of a concat are chosen vector by vector."""
     g = Graph()
