@@ -19,6 +19,10 @@
     elements keep their order, and NaN is larger than any number.
   args: (Tensor x, Size[] count, bool descending = false)
 
+- op: lexsort
+  doc: The positions that sort the rows of a matrix as a dictionary would. Equal rows keep their order.
+  args: (Tensor rows)
+
 - op: search
   doc: >
     For each value, how many elements of its sorted row are below it or, if `right`, not above it.

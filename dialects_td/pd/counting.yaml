@@ -14,7 +14,7 @@
 - op: unique
   doc: >
     The distinct elements, or slices along an axis, in order. Also where each first occurs, which of
-    them each original is, and how often each occurs. Slices have at most 64 elements.
+    them each original is, and how often each occurs.
   args: >
     (Tensor x, bool return_index = false, bool return_inverse = false, bool return_counts = false,
     int[] axis = {}, DataType dtype = DataType::INT64, bool is_sorted = true)

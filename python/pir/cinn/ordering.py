@@ -51,13 +51,39 @@ class Argsort(Primitive):
                     with when((new := key(*row, i)) < heap.keys[0]):
                         heap.sink(as_index(0), new, i, count)
                 for last in downwards(count):
-                    result[*row, last] = heap.positions[0]
-                    heap.sink(as_index(0), heap.keys[last], heap.positions[last], last)
+                    result[*row, last] = heap.pop(last)
         return result.finish()
 
     def to_pd(self, x: Tensor, count: Sizes, descending: bool) -> Tensor:
         _, order = pd.argsort(x, -1, descending, stable=True)
         return order if count == x.shape[-1:] else pd.slice(order, [x.rank - 1], [0], count)
+
+
+class Lexsort(Primitive):
+    """Sorts by each column in turn, from the last. Ties keep the order that the later ones gave."""
+
+    kind = Kind.OPAQUE
+
+    def infer(self, rows: Tensor) -> Tensor:
+        check(rows.rank == 2, f"needs a matrix, not {rows}")
+        return Tensor(rows.shape[:1], dtypes.int64)
+
+    def lower(self, out: Tensor, rows: Tensor) -> ir.Value:
+        order, before = Buffer(out.shape, out.dtype), Buffer(out.shape, dtypes.index)
+        heap, count = _Heap(out.size), as_index(out.size)
+        for i in span(count):
+            order[i] = i
+        for column in downwards(rows.shape[1]):
+            for i in downwards(count):
+                before[i] = order[i]
+                heap.sink(i, _sort_key(extract(rows, [before[i], column])), i, count)
+            for last in downwards(count):
+                order[last] = before[heap.pop(last)]
+        return order.finish()
+
+    def to_pd(self, rows: Tensor) -> Tensor:
+        _, _, ranks, _ = pd.unique(rows, True, True, True, [0])
+        return pd.argsort(ranks, stable=True)[1]
 
 
 def _sort_key(element: Scalar) -> Scalar:
@@ -91,6 +117,12 @@ class _Heap:
                 hole.value = child
             end.value = rises.select(length, 0)
         self.keys[hole.value], self.positions[hole.value] = key, position
+
+    def pop(self, last: Scalar) -> Scalar:
+        """Takes the top off a heap that ends with the entry `last`, and gives its position."""
+        top = self.positions[0]
+        self.sink(as_index(0), self.keys[last], self.positions[last], last)
+        return top
 
     def _exceeds(self, entry: Scalar, key: Scalar, position: Scalar) -> Scalar:
         own = self.keys[entry]

@@ -10,11 +10,9 @@ from pir.ir.tensor import Ints, Tensor, as_tensor
 from pir.pd.cases import b8, case, f32, f64, i32, i64
 from pir.pd.common import broadcast_shape, broadcast_to, choose, flat
 from pir.pd.common_counts import largest_size, tally, true_indices, true_positions
-from pir.pd.common_indexing import columns, shifted, take
+from pir.pd.common_indexing import shifted, take
 from pir.pd.rules import define
-from pir.symbolic import Size, maximum, product, static
-
-_MAX_SLICE = 64  # unique sorts once for each element of a slice
+from pir.symbolic import Size, maximum, product
 
 
 @define(case(b8[3, 4, 5]), case(i64[19]), case(f32[2, 2].of(0, 0, -0.0, 0)))
@@ -52,16 +50,13 @@ def _runs(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 @define(
     case(i32[3, 19], True, True, True),
     case(f32[2, 4].of(3, 1, 3, 1, 5, 5, 5, 4), True, True, True, [1], "int32"),
-    case(i32[13, 2].within(0, 3).fixed, True, True, True, [0]),
+    case(i32[13, 2].within(0, 3), True, True, True, [0]),
+    case(i64[2, 13, 2].within(0, 2), True, True, True, [1]),
 )
 def unique(x: Tensor, axis: Ints, dtype: DType, is_sorted: bool) -> list[Tensor]:
     check(is_sorted, "can only give its result sorted")
     source, position, rows = _slices(x, axis)
-    length, width = rows.shape[0], static(rows.shape[1], "the size of a slice")
-    check(width <= _MAX_SLICE, f"compares slices of at most {_MAX_SLICE} elements, not {width}")
-    order = cinn.iota([length], 0)
-    for key in reversed(columns(rows)):
-        order = take(order, 0, cinn.argsort(take(key, 0, order), [length]))
+    order = cinn.lexsort(rows)
     starts, numbers, counts = _runs(take(rows, 0, order))
     firsts, inverse = take(order, 0, starts), cinn.scatter(numbers, numbers, [order], [0])
     return [take(source, position, firsts), *(t.astype(dtype) for t in (firsts, inverse, counts))]

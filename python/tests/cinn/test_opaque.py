@@ -101,6 +101,17 @@ def test_scatters(build):
     check()
 
 
+def test_lexsort_orders_rows_as_python_does(build):
+    model = build(cinn.lexsort, "?x?xi32")
+
+    @seeded
+    @given(arrays("int32", st.tuples(sizes, sizes), elements=st.integers(-1, 1)))
+    def check(rows):
+        assert model(rows)[0].tolist() == sorted(range(len(rows)), key=rows.tolist().__getitem__)
+
+    check()
+
+
 def test_argsort_is_stable_and_puts_nan_last(build):
     def sorts(x, count):
         return [cinn.argsort(x, count.elements_as_sizes(), down) for down in (False, True)]
