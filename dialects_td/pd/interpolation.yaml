@@ -30,7 +30,7 @@
   args: (Tensor x, Tensor out_size, Tensor[] size_tensor, Tensor scale_tensor, str data_format = "NCHW", int out_d = 0, int out_h = 0, int out_w = 0, double[] scale = {}, str interp_method = "bilinear", bool align_corners = true, int align_mode = 1)
   output: Tensor(output)
   optional: out_size, size_tensor, scale_tensor
-  kernel: {data_type: x, dtypes: float}
+  kernel: {data_type: x, dtypes: "float, uint8"}
   backward: bilinear_interp_grad -> x_grad
   legacy:
     op: bilinear_interp_v2 > bilinear_interp

@@ -1,6 +1,7 @@
 """Trigonometric, hyperbolic and special functions, in terms of the elementary ones."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.polynomial import Polynomial
@@ -16,6 +17,7 @@ from pir.pd.rules import define, define_gradient, define_widened
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)  # B2, B4, ...
 _ASYMPTOTIC = 10  # from here on, the series with those numbers are exact to float64
 _MAX_DERIVATIVE = 100  # of digamma; the coefficients of much higher ones overflow
+_STEEP = 80  # safely below where exp overflows, which is sooner than sinh and cosh do
 _HUGE = 1e9  # beside its square, 1 vanishes
 
 
@@ -44,14 +46,34 @@ def atan(x: Tensor) -> Tensor:
     return cinn.atan2(x, as_tensor(1, x.dtype))
 
 
-@define_widened(*_between(-9, 9, 1e-9, -200))
+def _hyperbolic(x: Tensor, doubled: Callable[[Tensor], Tensor]) -> Tensor:
+    """Half of `doubled`. Far from 0, both functions have f(x) = 2 f(x / 2) |f(x / 2)|."""
+    is_steep = cinn.abs(x) > _STEEP
+    y = doubled(choose(is_steep, x * 0.5, x))
+    return y * 0.5 * choose(is_steep, cinn.abs(y), 1)
+
+
+_NEAR_OVERFLOW = case(f32[3].of(89, -89.4, -200)), case(f64[2].of(710, -710.4))
+
+
+@define_widened(*_between(-9, 9, 1e-9), *_NEAR_OVERFLOW)
 def sinh(x: Tensor) -> Tensor:
-    return (cinn.expm1(x) - cinn.expm1(-x)) * 0.5
+    return _hyperbolic(x, lambda x: cinn.expm1(x) - cinn.expm1(-x))
 
 
-@define_widened(*_between(-9, 9, -200))
+@define_gradient
+def sinh_grad(x: Tensor, out_grad: Tensor) -> Tensor:
+    return out_grad * pd.cosh(x)
+
+
+@define_widened(*_between(-9, 9), *_NEAR_OVERFLOW)
 def cosh(x: Tensor) -> Tensor:
-    return (cinn.exp(x) + cinn.exp(-x)) * 0.5
+    return _hyperbolic(x, lambda x: cinn.exp(x) + cinn.exp(-x))
+
+
+@define_gradient
+def cosh_grad(x: Tensor, out_grad: Tensor) -> Tensor:
+    return out_grad * pd.sinh(x)
 
 
 @define_widened(*_between(-9, 9, 1e-9, -1e30))

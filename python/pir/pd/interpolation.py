@@ -1,26 +1,27 @@
 """Resizing images, one axis after the other."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from pir.cinn.axes import replaced
 from pir.errors import check
 from pir.ir import dtypes
 from pir.ir.ops import Op, cinn, pd
 from pir.ir.requirements import require_at_least
 from pir.ir.tensor import Tensor, as_tensor, known
-from pir.pd.cases import Case, Sample, case, f32, f64, i32
+from pir.pd.cases import Case, Sample, case, f32, f64, i32, u8
 from pir.pd.common import along, channels_last, check_choice, choose, flat, in_format
 from pir.pd.common_counts import as_size
 from pir.pd.common_indexing import columns, take
 from pir.pd.rules import define_widened
-from pir.symbolic import Size
+from pir.symbolic import Size, differ
 
 # Resizes an axis, given the positions of the result along it and the distance between them.
 Resample = Callable[[Op, Tensor, int, Tensor, Tensor], Tensor]
 
 _IMAGE = f32[2, 3, 5, 7]
+_WITH_INFINITY = f32[1, 1, 2, 3].of(1, -math.inf, 2, 3, 4, 5)
 
 
 def _case(x: Sample, *sizes: int, align: bool = False, **named: Any) -> Case:
@@ -38,6 +39,12 @@ _PLANAR = [
     _case(_IMAGE, -1, -1, out_size=i32[2].of(3, 8)),
     _case(_IMAGE, -1, -1, size_tensor=[i32[1].of(6), i32[1].of(2)], align=True),
     _case(_IMAGE, scale_tensor=f32[1].of(1.5)),
+    _case(_WITH_INFINITY, -1, -1, out_size=i32[2].of(2, 3)),
+    _case(_WITH_INFINITY, 2, 3),
+]
+_BYTES = [
+    _case(u8[2, 9, 7, 9].within(low, 256), 17, 23, align=align, align_mode=0)
+    for low, align in ((0, False), (255, False), (255, True))
 ]
 _VOLUMES = [
     _case(f32[1, 2, 3, 4, 5], 5, 3, 7, align_mode=0),
@@ -51,7 +58,7 @@ def nearest_interp(op: Op, x: Tensor) -> Tensor:
     return _resize(op, x, _nearest)
 
 
-@define_widened(*_PLANAR, name="bilinear_interp")
+@define_widened(*_PLANAR, *_BYTES, name="bilinear_interp")
 @define_widened(*_VOLUMES, name="trilinear_interp")
 @define_widened(
     _case(f32[2, 3, 7], 12, align_mode=0),
@@ -86,16 +93,22 @@ def _resize(op: Op, x: Tensor, resample: Resample) -> Tensor:
     space = x.shape[1:-1]
     scales = _scales(op, len(space))
     sizes = _sizes(op, space, scales)
+    for size in sizes:
+        require_at_least(size, 1, "cannot resize to a size of {0}")
     # Paddle copies an image whose size stays, whatever the scale.
     is_copy = pd.all(pd.equal(known(sizes, dtypes.int64), known(space, dtypes.int64)))
+    if any(map(differ, sizes, space)):
+        is_copy = known(False, dtypes.bool_)
+    axes = list(zip(space, sizes, scales or [None] * len(space), strict=True))
+    steps = [choose(is_copy, 1, _step(op, x, *each)) for each in axes]
+    if resample is _linear and not x.dtype.is_float:
+        return in_format(_bilinear_bytes(op, x, sizes, steps), op.data_format)
     for axis in range(len(space), 0, -1):
-        old, new, scale = space[axis - 1], sizes[axis - 1], scales[axis - 1] if scales else None
-        require_at_least(new, 1, "cannot resize to a size of {0}")
-        if resample is _nearest and not op.align_corners and (times := _repeats(old, new, scale)):
+        step = steps[axis - 1]
+        if resample is _nearest and not op.align_corners and (times := _repeats(*axes[axis - 1])):
             x = pd.repeat_interleave(x, times, axis)
         else:
-            step = choose(is_copy, 1, _step(op, x, old, new, scale))
-            x = resample(op, x, axis, cinn.iota([new], 0, step.dtype), step)
+            x = resample(op, x, axis, cinn.iota([sizes[axis - 1]], 0, step.dtype), step)
     return in_format(x, op.data_format)
 
 
@@ -153,10 +166,16 @@ def _nearest(op: Op, x: Tensor, axis: int, places: Tensor, step: Tensor) -> Tens
 
 
 def _linear(op: Op, x: Tensor, axis: int, places: Tensor, step: Tensor) -> Tensor:
+    return _blend(x, axis, step, *_linear_taps(op, places, step))
+
+
+def _linear_taps(op: Op, places: Tensor, step: Tensor) -> tuple[Tensor, list[Tensor]]:
+    """The first of the two elements that each place reads, and their weights."""
     is_centred = op.align_mode == 0 and not op.align_corners
     source = pd.relu((places + 0.5) * step - 0.5) if is_centred else places * step
+    source = source.astype(step.dtype)
     first = cinn.floor(source)
-    return _blend(x, axis, first, [1 - (source - first), source - first])
+    return first, [1 - (source - first), source - first]
 
 
 def _cubic(op: Op, x: Tensor, axis: int, places: Tensor, step: Tensor) -> Tensor:
@@ -165,7 +184,7 @@ def _cubic(op: Op, x: Tensor, axis: int, places: Tensor, step: Tensor) -> Tensor
     t = (source - first).astype(x.dtype)
     near = [_keys_near(d, -0.75) for d in (t, 1 - t)]
     far = [_keys_far(d, -0.75) for d in (t + 1, 2 - t)]
-    return _blend(x, axis, first - 1, [far[0], *near, far[1]])
+    return _blend(x, axis, step, first - 1, [far[0], *near, far[1]])
 
 
 def _keys_near(distance: Tensor, a: float) -> Tensor:
@@ -200,14 +219,33 @@ def _antialiased(op: Op, x: Tensor, axis: int, places: Tensor, step: Tensor) -> 
     return pd.sum(choose(inside, values * shares, 0), [axis + 1])
 
 
-def _blend(x: Tensor, axis: int, first: Tensor, weights: Sequence[Tensor]) -> Tensor:
-    shape = replaced(x.shape, axis, first.size)
-    return pd.add_n(
-        [
-            _read(x, axis, first + tap) * along(weight.astype(x.dtype), axis, shape)
-            for tap, weight in enumerate(weights)
-        ]
-    )
+def _blend(x: Tensor, axis: int, step: Tensor, first: Tensor, weights: list[Tensor]) -> Tensor:
+    """A step of 1 copies, since even a weight of 0 would turn an infinity into NaN."""
+    reads = [_read(x, axis, first + tap) for tap in range(len(weights))]
+    own = reads[(len(reads) - 1) // 2]
+    total = pd.add_n([_weighted(read, axis, w) for read, w in zip(reads, weights, strict=True)])
+    if step.constant is None:
+        return choose(step == 1, own, total)
+    return own if step.constant == 1 else total
+
+
+def _bilinear_bytes(op: Op, x: Tensor, sizes: Sequence[Size], steps: Sequence[Tensor]) -> Tensor:
+    """Truncating can turn the last bit into a whole step, so this rounds just as Paddle does.
+
+    That places rows in float64 and columns in float32, and adds up the corners column by column.
+    """
+    check(x.rank == 4, "can only resize integers along two axes")
+    top, down = _linear_taps(op, cinn.iota(sizes[:1], 0, dtypes.float64), steps[0])
+    left, across = _linear_taps(op, cinn.iota(sizes[1:], 0, dtypes.float32), steps[1])
+    terms = []
+    for column, row in itertools.product(range(2), repeat=2):
+        corner = _read(_read(x, 1, top + row), 2, left + column).astype(dtypes.float32)
+        terms.append(_weighted(_weighted(corner, 1, down[row]), 2, across[column]))
+    return pd.add_n(terms).astype(x.dtype)
+
+
+def _weighted(x: Tensor, axis: int, weights: Tensor) -> Tensor:
+    return x * along(weights.astype(x.dtype), axis, x.shape)
 
 
 def _read(x: Tensor, axis: int, source: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """Pooling."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -12,12 +13,12 @@ from pir.ir import dtypes
 from pir.ir.ops import Op, cinn, pd
 from pir.ir.requirements import require_at_least
 from pir.ir.tensor import Ints, Tensor, as_tensor
-from pir.pd.cases import case, f32
+from pir.pd.cases import case, f32, i64
 from pir.pd.common import along, channels_last, check_choice, choose, in_format
 from pir.pd.common_indexing import take
 from pir.pd.common_windows import pad_space, spatial_paddings, with_overhang
 from pir.pd.rules import define_widened
-from pir.symbolic import Size, product
+from pir.symbolic import Size, Sizes, product, static
 
 _IMAGE = f32[2, 9, 8, 13]
 _THIN = f32[2, 9, 1, 2]  # windows overhang it
@@ -31,6 +32,7 @@ _NO_MAXIMUM = float(np.finfo(np.float32).min)  # of a window that lies in the pa
     case(_IMAGE, [3, 3], [2, 2], [1, 1], True, False, "NHWC", "avg"),
     case(_IMAGE, [1, 1], pooling_type="avg", adaptive=True),
     case(_IMAGE, [3, 17], pooling_type="avg", adaptive=True),
+    case(_IMAGE, i64[2].of(3, 5), pooling_type="avg", adaptive=True),
     case(_IMAGE, [2, 2], global_pooling=True),
     *(case(_THIN, [2, 3], [2, 3], pooling_type=t) for t in ("max", "avg")),
     *(case(_THIN, [7, 4], [3, 2], [1, 0], True, e, pooling_type="avg") for e in (False, True)),
@@ -43,7 +45,7 @@ _NO_MAXIMUM = float(np.finfo(np.float32).min)  # of a window that lies in the pa
 @define_widened(
     case(f32[1, 3, 5, 6, 7], [2, 3, 2], [2, 1, 2], [0, 1, 1], pooling_type="avg"), name="pool3d"
 )
-def pool(op: Op, x: Tensor, kernel_size: Ints, data_format: str, pooling_type: str) -> Tensor:
+def pool(op: Op, x: Tensor, kernel_size: Sizes, data_format: str, pooling_type: str) -> Tensor:
     check_choice("pooling_type", pooling_type, ("max", "avg"))
     check(x.rank == len(kernel_size) + 2, f"needs an input of rank {len(kernel_size) + 2}")
     images, is_max = channels_last(x, data_format), pooling_type == "max"
@@ -54,19 +56,24 @@ def pool(op: Op, x: Tensor, kernel_size: Ints, data_format: str, pooling_type: s
         for axis, count in enumerate(kernel_size, 1):
             out = _adapt_axis(out, axis, count, is_max)
     else:
-        out = _slide(op, images, kernel_size, pooling_type)
+        window = tuple(static(size, "the size of a window") for size in kernel_size)
+        out = _slide(op, images, window, pooling_type)
     return in_format(out, data_format)
 
 
 @define_widened(
     case(_IMAGE, [3, 2], [2, 2], [1, 0], True),
     case(_THIN, [2, 3], [2, 2]),
+    case(_IMAGE, [3, 2], [2, 2], [1, 0], norm_type=math.inf),
     case(f32[2, 6, 7, 3].within(0, 2), [2, 2], data_format="NHWC", norm_type=1.5),
 )
 def lp_pool2d(op: Op, x: Tensor, kernel_size: Ints, data_format: str, norm_type: float) -> Tensor:
     check(x.rank == 4 and norm_type != 0, "needs an input of rank 4, and a norm_type other than 0")
     check(not op.adaptive and not op.global_pooling, "cannot be adaptive or global")
-    sums = _slide(op, pd.pow(channels_last(x, data_format), norm_type), kernel_size, "sum")
+    images = channels_last(x, data_format)
+    if norm_type == math.inf:  # Paddle takes no magnitudes here either
+        return in_format(_slide(op, images, kernel_size, "max"), data_format)
+    sums = _slide(op, pd.pow(images, norm_type), kernel_size, "sum")
     return in_format(pd.pow(sums, 1 / norm_type), data_format)
 
 
@@ -204,9 +211,9 @@ def _adaptive_windows(size: Size, count: Size) -> tuple[Tensor, Tensor]:
     return start + cinn.iota(grid, 1), end
 
 
-def _adapt_axis(x: Tensor, axis: int, count: int, is_max: bool) -> Tensor:
-    check(count > 0, "needs positive output sizes")
-    size = x.shape[axis]
+def _adapt_axis(x: Tensor, axis: int, count: Size, is_max: bool) -> Tensor:
+    require_at_least(count, 1, "cannot pool to a size of {0}")
+    size, count = x.shape[axis], symbolic.maximum(count, 1)
     if size % count == 0:
         windows = cinn.reshape(x, replaced(x.shape, axis, count, size // count))
         return (pd.max if is_max else pd.mean)(windows, [axis + 1])
