@@ -18,9 +18,11 @@ from pir.ir import dtypes, scalar, structured
 from pir.ir.backends import GPU, backend_of
 from pir.ir.dtypes import DType
 from pir.ir.ops import Op, cinn, pd
-from pir.ir.requirements import require_same_shape
+from pir.ir.requirements import require_at_least, require_same_shape
 from pir.ir.scalar import Scalar
 from pir.ir.tensor import Tensor
+
+_BY_ZERO = "an integer is divided by zero"
 
 
 class Elementwise(Primitive, abstract=True):
@@ -91,7 +93,7 @@ def _on_sizes(of_sizes: Callable[..., Any], of_numbers: Any) -> Callable[..., An
 
 
 def _nonzero(y: Scalar) -> Scalar:
-    structured.fail_unless(y.differs(0), "an integer is divided by zero")
+    structured.fail_unless(y.differs(0), _BY_ZERO)
     return y
 
 
@@ -144,6 +146,20 @@ class Comparison(Elementwise, abstract=True):
         return dtypes.bool_
 
 
+class Division(Elementwise, abstract=True):
+    def infer(self, op: Op) -> Tensor:
+        """Arithmetic on sizes gets no kernel, so the call checks a divisor that is one."""
+        if op.y.data is not None and op.y.constant is None and op.x.data is not None:
+            for size in op.y.data.flat:
+                if isinstance(size, symbolic.Expr):
+                    require_at_least(symbolic.maximum(size, -size), 1, _BY_ZERO)
+        return super().infer(op)
+
+    def may_fail(self, op: Op) -> bool:
+        divisor = spread.x if (spread := op.y.made_by(cinn.broadcast)) else op.y
+        return not divisor.dtype.is_float and (divisor.data is None or 0 in divisor.data.flat)
+
+
 class FloatFunction(Elementwise, abstract=True):
     accepts = "float"
     cost = 20
@@ -152,6 +168,7 @@ class FloatFunction(Elementwise, abstract=True):
 _MAXIMUM = _on_sizes(symbolic.maximum, np.maximum)
 _MINIMUM = _on_sizes(symbolic.minimum, np.minimum)
 _exact = partial(_define, keeps_symbols=True)
+_division = partial(_define, base=Division, cost=20, keeps_symbols=True)
 _function = partial(_define, base=FloatFunction)
 
 _exact("Add", np.add, add, lambda grad: (grad, grad))
@@ -159,17 +176,23 @@ _exact("Subtract", _subtract_arrays, operator.sub, lambda grad: (grad, -grad))
 _exact("Multiply", np.multiply, operator.mul, lambda grad, x, y: (grad * y, grad * x))
 _exact("Maximum", _MAXIMUM, Scalar.maximum, _to_greater)
 _exact("Minimum", _MINIMUM, Scalar.minimum, lambda grad, x, y: _to_greater(grad, y, x))
-_exact("Remainder", np.remainder, _remainder, lambda grad, x, y: (grad, -grad * (x // y)), cost=20)
-_define("Divide", _divide_arrays, _divide, lambda grad, y, out: (grad / y, -grad * out / y), cost=6)
-_define(
+_define("Abs", np.abs, _abs, lambda grad, x: grad * pd.sign(x))
+
+_division(
+    "Divide",
+    _divide_arrays,
+    _divide,
+    lambda grad, y, out: (grad / y, -grad * out / y),
+    cost=6,
+    keeps_symbols=False,
+)
+_division(
     "FloorDivide",
     np.floor_divide,
     lambda x, y: scalar.floor_divide(x, _nonzero(y)),
     accepts="integer",
-    cost=20,
-    keeps_symbols=True,
 )
-_define("Abs", np.abs, _abs, lambda grad, x: grad * pd.sign(x))
+_division("Remainder", np.remainder, _remainder, lambda grad, x, y: (grad, -grad * (x // y)))
 
 _define("BitwiseAnd", np.bitwise_and, operator.and_, accepts="integer")
 _define("BitwiseOr", np.bitwise_or, operator.or_, accepts="integer")

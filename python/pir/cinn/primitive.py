@@ -65,6 +65,10 @@ class Primitive:
             return 0
         return op.x.size if self.kind is Kind.REDUCTION else op.out.size
 
+    def may_fail(self, op: Op) -> bool:
+        """Whether some elements could fail the call, which folding the op would hide."""
+        return False
+
     def apply(self, op: Op) -> list[Any]:
         op.results = as_list(op.call(self.infer))
         if len(op.results) == 1 and isinstance(out := op.out, Tensor) and out.data is None:
@@ -89,7 +93,7 @@ class Primitive:
         if self.evaluate is None or not out.is_small or not has_static_arguments(op):
             return None
         inputs = op.tensors
-        if any(x.data is None for x in inputs):
+        if any(x.data is None for x in inputs) or self.may_fail(op):
             return None
         if all(x.constant is not None for x in inputs):
             return known(self.compute(op, lambda x: x.data), out.dtype).data

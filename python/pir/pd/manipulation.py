@@ -1,20 +1,22 @@
 """Ops that rearrange elements by shape alone."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from pir import symbolic
 from pir.cinn.axes import inverse, replaced
 from pir.cinn.shorthands import narrow
 from pir.errors import check
 from pir.ir.ops import cinn, pd
-from pir.ir.requirements import require_equal
+from pir.ir.requirements import require_at_least, require_equal
 from pir.ir.tensor import Element, Ints, Tensor
 from pir.pd.cases import case, f32, i32, i64
 from pir.pd.common import along, broadcast_shape, broadcast_to, flat, normalized_axes
 from pir.pd.common_indexing import MAX_PARTS, from_start, if_negative, slice_bounds, take
 from pir.pd.rules import define, define_gradient
-from pir.symbolic import Size, Sizes, maximum, minimum, product
+from pir.symbolic import Size, Sizes, maximum, minimum, product, static
+
+_OPEN_RANK = "but squeeze was compiled for an open size there, which is"
 
 
 def _may_be_a_code(size: Size) -> bool:
@@ -91,25 +93,64 @@ def flatten_grad(x: Tensor, out_grad: Tensor) -> Tensor:
     return cinn.reshape(out_grad, x.shape)
 
 
-@define(case(f32[2, 1, 3, 1], [1, -1]), case(f32[1, 3, 1].fixed), case(f32[1, 3].fixed, [0, 1]))
-def squeeze(x: Tensor, axis: Ints) -> Tensor:
-    """The rank cannot wait for the run: a dynamic axis goes exactly if it is named."""
-    named = {x.axis(a) for a in axis}
+@define(
+    case(f32[2, 1, 3, 1], [1, -1]),
+    case(f32[1, 3, 1].fixed),
+    case(f32[2, 3]),
+    case(f32[1, 3].fixed, [0, 1]),
+    case(f32[2, 1, 3, 1], i64[2].of(1, -1)),
+)
+def squeeze(x: Tensor, axis: Sizes) -> Tensor:
+    """The rank cannot wait for the run: an open size goes exactly if its axis is named.
+
+    That is Paddle's guess too when it exports. A call that proves it wrong fails.
+    """
+    if not all(isinstance(each, int) for each in axis):
+        return _squeeze_at_run_time(x, axis)
+    named = {x.axis(static(each)) for each in axis}
     kept = []
     for position, size in enumerate(x.shape):
-        if position in named and not isinstance(size, int):
-            require_equal(size, 1, f"cannot drop axis {position}, of size {{0}}")
-        elif size != 1 or (axis and position not in named):
+        if axis and position not in named:
+            kept.append(size)
+        elif isinstance(size, int):
+            kept += [size] * (size != 1)
+        elif axis:
+            require_equal(size, 1, f"axis {position} has the size {{0}}, {_OPEN_RANK} dropped")
+        else:
+            distance = maximum(size - 1, 1 - size)
+            require_at_least(distance, 1, f"axis {position} has the size 1, {_OPEN_RANK} kept")
             kept.append(size)
     return cinn.reshape(x, kept)
 
 
-@define(case(f32[2, 3], [0, -1, 2]), case(f32[()], [0]))
-def unsqueeze(x: Tensor, axis: Ints) -> Tensor:
-    shape = list(x.shape)
-    for position in axis:
-        shape.insert(Tensor(shape, x.dtype).axis(position, extra=1), 1)
+def _squeeze_at_run_time(x: Tensor, axes: Sizes) -> Tensor:
+    """Each axis goes, so the reshape fails unless its size is 1."""
+    check(len(axes) <= x.rank, f"cannot drop {len(axes)} axes of {x}")
+    shape, pending = list(x.shape), [_position(axis, x.rank) for axis in axes]
+    while pending:
+        at, *pending = pending
+        shape = [_either(if_negative(i - at), *shape[i : i + 2]) for i in range(len(shape) - 1)]
+        pending = [later - if_negative(at - later) for later in pending]
     return cinn.reshape(x, shape)
+
+
+@define(case(f32[2, 3], [0, -1, 2]), case(f32[()], [0]), case(f32[2, 3], i64[2].of(-2, 3)))
+def unsqueeze(x: Tensor, axis: Sizes) -> Tensor:
+    shape = list(x.shape)
+    for each in axis:
+        at = _position(each, len(shape) + 1)
+        shape = [
+            _either(if_negative(i - at), own, _either(if_negative(at - i), earlier, 1))
+            for i, (earlier, own) in enumerate(pairwise([1, *shape, 1]))
+        ]
+    return cinn.reshape(x, shape)
+
+
+def _position(axis: Size, rank: int) -> Size:
+    """An axis that the run may give, and that may count from the end."""
+    require_at_least(axis, -rank, f"axis {{0}} is out of range for a tensor of rank {rank}")
+    require_at_least(rank - 1, axis, f"axis {{1}} is out of range for a tensor of rank {rank}")
+    return axis % rank
 
 
 @define(case(f32[2, 3, 19], [2, 0, 1]), case(f32[9, 17], [-1, 0]))
@@ -200,7 +241,7 @@ def split_with_num_grad(out_grad: Sequence[Tensor], axis: int) -> Tensor:
 @define(case(f32[2, 3, 9].fixed, 1), case(i64[3].fixed))
 def unbind(input: Tensor, axis: int) -> list[Tensor]:
     check(input.rank, "needs an axis")
-    return unstack(input, axis, symbolic.static(input.shape[input.axis(axis)], "the axis's size"))
+    return unstack(input, axis, static(input.shape[input.axis(axis)], "the axis's size"))
 
 
 @define(case(f32[2, 3, 9], -2, 3))
