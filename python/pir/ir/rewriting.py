@@ -46,7 +46,7 @@ class Patterns:
             check(isinstance(each, Patterns), f"expected a set of patterns, not {each!r}")
         self._included = included
         self._by_root: dict[OpDef, list[tuple[Template | None, Callable[..., Any]]]] = {}
-        self._depth = 0
+        self._nested: list[Op] = []  # the ops that are being rewritten, outermost first
 
     def __dir__(self) -> Sequence[str]:
         return self.__all__
@@ -82,13 +82,25 @@ class Patterns:
         return None
 
     def _run(self, pattern: Callable[..., Any], op: Op, bound: dict[str, Any]) -> Any:
-        if self._depth >= _MAX_DEPTH:
+        if len(self._nested) >= _MAX_DEPTH:
+            if _moves_up_a_chain(self._nested):
+                return None  # the op has come far enough, and Python's stack is finite
             raise Error(f"is rewritten without end: {_name(pattern)} matches what it leads to")
-        self._depth += 1
+        self._nested.append(op)
         try:
             return call_by_name(pattern, op.args | bound, op)
         finally:
-            self._depth -= 1
+            self._nested.pop()
+
+
+def _moves_up_a_chain(nested: Sequence[Op]) -> bool:
+    """Whether the later rewrites still reach new parts of the program, which a cycle does not."""
+    newest = max((x.serial for x in nested[0].tensors), default=-1)
+    earlier, later = (
+        {x.serial for op in ops for x in op.tensors if x.serial <= newest and x.value is not None}
+        for ops in (nested[: len(nested) // 2], nested)
+    )
+    return later != earlier
 
 
 def check_parameters(

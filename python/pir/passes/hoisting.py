@@ -8,7 +8,7 @@ import numpy as np
 from mlir import ir
 
 from pir.cinn.elementwise import widens_on_gpu
-from pir.cinn.primitive import has_static_arguments
+from pir.cinn.primitive import Kind, has_static_arguments
 from pir.ir import cloning, functions
 from pir.ir.analysis import Analysis
 from pir.ir.dead_code import erase_dead_ops
@@ -26,7 +26,7 @@ from pir.passes.parameters import (
     weight_of,
     weights_named_in,
 )
-from pir.symbolic import Size
+from pir.symbolic import Size, static
 
 Weights: TypeAlias = Mapping[str, np.ndarray | None]  # None where only other ranks hold one
 
@@ -35,28 +35,39 @@ _FREE_IN_KERNELS = (cinn.broadcast, cinn.iota, cinn.constant)
 
 
 def is_weight(x: Tensor) -> bool:
-    """Whether the elements can be found while compiling."""
+    """Whether the elements can be found while compiling, and without inventing very many."""
+    return _is_known(x) and not _is_invented(x)
+
+
+def _is_known(x: Tensor) -> bool:
     if x.op is None:
         return is_parameter(x.value) or x.constant is not None
     pending = [x.op]  # not by recursion: the chain behind an activation is as long as the model
     while pending:
         op = pending[-1]
-        producers = [t.op for t in op.tensors if t.op and "is_weight" not in t.op.notes]
+        producers = [t.op for t in op.tensors if t.op and "is_known" not in t.op.notes]
         if producers and _can_evaluate(op):
             pending += producers
         else:
-            pending.pop().notes["is_weight"] = _can_evaluate(op) and all(
-                t.op.notes["is_weight"] if t.op else is_weight(t) for t in op.tensors
+            pending.pop().notes["is_known"] = _can_evaluate(op) and all(
+                t.op.notes["is_known"] if t.op else _is_known(t) for t in op.tensors
             )
-    return x.op.notes["is_weight"]
+    return x.op.notes["is_known"]
+
+
+def _is_invented(x: Tensor) -> bool:
+    return bool(x.made_by(*_FREE_IN_KERNELS)) and static(x.size) > _MAX_INVENTED
 
 
 def _can_evaluate(op: Op) -> bool:
-    if not getattr(op.definition.rules, "evaluate", None) or not has_static_arguments(op):
+    """Invented elements are fine beside a weight of their shape, as when they scale it."""
+    rules = op.definition.rules
+    if not getattr(rules, "evaluate", None) or not has_static_arguments(op) or rules.may_fail(op):
         return False
-    size = op.out.size
-    invents = op.definition in _FREE_IN_KERNELS
-    return len(op.results) == 1 and isinstance(size, int) and not (invents and size > _MAX_INVENTED)
+    if len(op.results) != 1 or not all(x.is_static for x in (op.out, *op.tensors)):
+        return False
+    invented = [_is_invented(x) for x in op.tensors if x.rank]
+    return not any(invented) or (rules.kind is Kind.ELEMENTWISE and not all(invented))
 
 
 @module_pass
@@ -67,7 +78,7 @@ def cinn_hoist_weights(module: ir.Operation) -> None:
     leaving: set[ir.Operation] = set()
     wanted: list[Tensor] = []
     for operation, op in reversed(analysis.ops.items()):
-        if op.results and isinstance(op.out, Tensor) and is_weight(op.out):
+        if op.results and isinstance(op.out, Tensor) and _is_known(op.out):
             is_needed = any(use.owner.operation not in leaving for use in operation.result.uses)
             if is_needed and (op.definition in _FREE_IN_KERNELS or widens_on_gpu(op)):
                 continue  # storing it would only make the weights larger
