@@ -16,7 +16,7 @@ from pir.pd.common_indexing import MAX_PARTS, from_start, if_negative, slice_bou
 from pir.pd.rules import define, define_gradient
 from pir.symbolic import Size, Sizes, maximum, minimum, product, static
 
-_OPEN_RANK = "but squeeze was compiled for an open size there, which is"
+_OTHER_RANK = "but squeeze was compiled for another rank; fix that size when compiling"
 
 
 def _may_be_a_code(size: Size) -> bool:
@@ -115,10 +115,10 @@ def squeeze(x: Tensor, axis: Sizes) -> Tensor:
         elif isinstance(size, int):
             kept += [size] * (size != 1)
         elif axis:
-            require_equal(size, 1, f"axis {position} has the size {{0}}, {_OPEN_RANK} dropped")
+            require_equal(size, 1, f"axis {position} has the size {{0}}, {_OTHER_RANK}")
         else:
             distance = maximum(size - 1, 1 - size)
-            require_at_least(distance, 1, f"axis {position} has the size 1, {_OPEN_RANK} kept")
+            require_at_least(distance, 1, f"axis {position} has the size 1, {_OTHER_RANK}")
             kept.append(size)
     return cinn.reshape(x, kept)
 
