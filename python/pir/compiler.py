@@ -97,7 +97,7 @@ def build_artifacts(
     if check_accuracy and not optimize:
         raise Error("the plain path has no fusions whose accuracy could be checked")
     family = parse_target(target)
-    program = program.clone()
+    source, program = program._source, program.clone()
     with session():
         run_pipeline(program.module, "pd-expand")  # the cache's key must cover what users' ops mean
         specialize(functions.main_function(program.module.operation), shapes or {})
@@ -116,7 +116,7 @@ def build_artifacts(
         if not reuse or (artifact := cache.fetch(key)) is None:
             artifact = dataclasses.replace(build()(weights), rank=rank, ranks=ranks or 1)
             cache.store(key, artifact)
-        yield artifact
+        yield dataclasses.replace(artifact, source=source)
 
 
 def parse_target(target: str) -> Target | gpus.Target:

@@ -1,10 +1,13 @@
 """Finding the files of the model that a path stands for. This needs no MLIR."""
 
+import contextlib
+import os
 import re
+import zlib
 from pathlib import Path
 
 from pir.errors import Error
-from pir.runtime.files import in_file
+from pir.runtime.files import in_file, open_regular
 
 JSON_SUFFIX, PROTOBUF_SUFFIX, WEIGHTS_SUFFIX = ".json", ".pdmodel", ".pdiparams"
 MLIR_SUFFIXES = (".mlir", ".mlirbc")
@@ -12,6 +15,8 @@ _SUFFIXES = (JSON_SUFFIX, PROTOBUF_SUFFIX, *MLIR_SUFFIXES)
 # What Paddle 1 and its toolkits called a program, and the file with all its weights.
 _BARE_PROGRAMS, _BARE_WEIGHTS = ("__model__", "model"), ("__params__", "params")
 _PROTOBUF_START = re.compile(rb"\x0a[\x80-\xff]{0,4}[\x00-\x7f]\x08\x00")  # a block, of index 0
+_TENSOR_START = bytes(4)  # the version of its format
+_READ_BYTES = 256 << 10
 
 
 def is_protobuf(start: bytes) -> bool:
@@ -40,6 +45,28 @@ def find_weights(program: Path) -> Path:
     if program.suffix.lower() in _SUFFIXES:
         return program.with_suffix(WEIGHTS_SUFFIX)
     return next(filter(Path.is_file, map(program.with_name, _BARE_WEIGHTS)), program.parent)
+
+
+def fingerprint(program: Path, weights: Path | None = None) -> str:
+    """Changes with the contents of a Paddle model's files, but not with their place or their time.
+
+    It finds accidents, not tampering, since it must be cheap enough for every load.
+    """
+    weights = weights or find_weights(program)
+    files = sorted(weights.rglob("*")) if os.path.isdir(weights) else [weights]
+    checksums = [_checksum(program), *(_checksum(file, _TENSOR_START) for file in files)]
+    return " ".join(filter(None, checksums))
+
+
+def _checksum(path: Path, start: bytes = b"") -> str | None:
+    """The length and CRC-32 of a file, if it can be read and has that start."""
+    with contextlib.suppress(Error), open_regular(path) as file:
+        if file.peek().startswith(start):
+            crc = 0
+            while piece := file.read(_READ_BYTES):
+                crc = zlib.crc32(piece, crc)
+            return f"{file.tell()}:{crc:08x}"
+    return None
 
 
 def _starts_as_protobuf(path: Path) -> bool:

@@ -25,7 +25,7 @@ from pir.ir import cloning, functions
 from pir.ir.context import session
 from pir.ir.passes import run_pipeline
 from pir.ir.tensor import Tensor
-from pir.model_files import find_model
+from pir.model_files import find_model, fingerprint
 from pir.passes.parameters import weights_named_in
 from pir.passes.weight_inputs import turn_into_inputs
 from pir.runtime.files import checked_path, in_file
@@ -43,6 +43,7 @@ class Program:
         self._main_handles: Handles | None = None
         self.module, self.weights = module, weights
         self.metadata = dict(metadata or {})
+        self._source = ""  # the fingerprint of the Paddle files that `load` read
 
     @property
     def module(self) -> ir.Module:
@@ -169,7 +170,9 @@ def load(
     weights = None if weights is None else Path(checked_path(weights))
     with session():
         if not is_mlir(path):
-            return Program(*paddle_format.read(path, weights, shapes))
+            program = Program(*paddle_format.read(path, weights, shapes))
+            program._source = fingerprint(path, weights)
+            return program
         check(not shapes, f"{path}: the types in an MLIR file cannot be replaced by shapes")
         return Program(*mlir_format.read(path, weights))
 

@@ -84,6 +84,7 @@ class Artifact:
     rank: int = 0
     ranks: int = 1
     gpu: Gpu | None = None
+    source: str = ""  # the fingerprint of the files that the program was loaded from
 
     def place(self, label: int) -> str:
         """What to add to the message of a launch that failed."""

@@ -12,6 +12,8 @@ from typing import Any
 from pir.runtime import weights
 from pir.runtime.artifact import DTYPES, MAX_RANK, PTX, Artifact, Gpu, Input, Launch, Output
 
+_SOURCE = "pir.source"  # among the metadata, since older readers refuse a header with other keys
+
 
 @dataclass(frozen=True)
 class _Weight:
@@ -42,6 +44,8 @@ def encode(artifact: Artifact) -> bytes:
         if (value := getattr(artifact, field.name)) != field.default
     }
     fields["weights"] = [_Weight(weight.dtype.name, weight.shape) for weight in artifact.weights]
+    if artifact.source:
+        fields["metadata"] = artifact.metadata | {_SOURCE: artifact.source}
     return json.dumps(fields, default=vars, separators=(",", ":")).encode()
 
 
@@ -62,7 +66,8 @@ def decode(text: bytes, library: bytes, block: weights.Block) -> Artifact:
     for spec, offset in zip(header.weights, offsets, strict=True):
         arrays.append(block.array(offset, DTYPES[spec.dtype], spec.shape))
         arrays[-1].flags.writeable = False
-    return Artifact(library=library, **{**vars(header), "weights": tuple(arrays)})
+    source = header.metadata.pop(_SOURCE, "")
+    return Artifact(library=library, source=source, **{**vars(header), "weights": tuple(arrays)})
 
 
 def decode_rank(text: bytes) -> tuple[int, int]:
