@@ -7,9 +7,9 @@ set(SOURCE ${ROOT}/python/pir)
 set(CMAKE_UNITY_BUILD ON)  # most of the time would go to reading the same headers again
 add_subdirectory(${SOURCE}/runtime/native native)
 
-install(DIRECTORY ${SOURCE}/runtime DESTINATION pir
+install(DIRECTORY ${SOURCE}/runtime ${SOURCE}/inference DESTINATION pir
   FILES_MATCHING PATTERN *.py PATTERN abi.h PATTERN api.h PATTERN __pycache__ EXCLUDE)
-foreach(name __init__ errors inference)
+foreach(name __init__ errors model_files)
   install(FILES ${SOURCE}/${name}.py DESTINATION pir)
 endforeach()
 foreach(name __init__ arrays command measuring progress run)

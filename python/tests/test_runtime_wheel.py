@@ -24,7 +24,11 @@ import pir.cli.run
 
 for module in pkgutil.iter_modules(pir.cli.__path__, "pir.cli."):
     importlib.import_module(module.name)
-predictor = pir.inference.create_predictor(pir.inference.Config("model.pirx"))
+pir.inference.install()
+from paddle import inference
+
+assert inference.create_predictor(inference.Config("model.pirx")).get_input_names() == ["x"]
+predictor = inference.create_predictor(inference.Config("model.json"))
 predictor.get_input_handle("x").copy_from_cpu(np.load("x.npy"))
 predictor.run()
 np.save("handle.npy", predictor.get_output_handle(*predictor.get_output_names()).copy_to_cpu())
@@ -47,7 +51,8 @@ def test_the_wheel_is_small_and_runs_a_model_with_only_numpy(tmp_path):
 
     (site / "numpy").symlink_to(Path(np.__file__).parent)
     (tmp_path / "model.mlir").write_text(MODEL)
-    pir.compile(pir.load(tmp_path / "model.mlir")).save(tmp_path / "model.pirx")
+    pir.load(tmp_path / "model.mlir").save(tmp_path / "model.json")
+    pir.compile(pir.load(tmp_path / "model.json")).save(tmp_path / "model.pirx")
     np.save(tmp_path / "x.npy", np.float32([-1, 2, -3, 4]))
     alone = [sys.executable, "-I", "-S", "-c", f"import sys; sys.path.append('site'){SCRIPT}"]
     done = subprocess.run(alone, cwd=tmp_path, capture_output=True, text=True)

@@ -1,0 +1,153 @@
+"""From a `Config` to a compiled model that takes the sizes which a run brings."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import importlib.util
+import logging
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+import pir
+from pir import model_files
+from pir.errors import Error
+from pir.inference.config import Config
+from pir.runtime import Model, pirx
+from pir.runtime.artifact import Input
+from pir.runtime.files import in_file
+
+_Shapes: TypeAlias = Mapping[str, Sequence[int | None]]
+
+_log = logging.getLogger("pir.inference")
+
+
+class Loader:
+    """Holds the model of a predictor and its clones."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config = copy.copy(config)  # the caller may go on to another model
+        self._threads = max(config.cpu_math_library_num_threads(), 1)
+        self._path: Path | None = None
+        if config.model_from_memory():
+            self.name = "the model in memory"
+            self.model = self._compile(self._read())
+        elif not config.prog_file():
+            raise Error("the Config names no model")
+        elif config.prog_file().endswith(".pirx"):
+            self.name = config.prog_file()
+            self.model = pir.runtime.load(self.name, self._threads)
+        else:
+            self._path = model_files.find_model(Path(config.prog_file()).absolute())
+            self._weights = Path(config.params_file()).absolute() if config.params_file() else None
+            self._source = model_files.fingerprint(self._path, self._weights)
+            self.name = str(self._path)
+            self.model = self._load_beside(self._path) or self._compile(self._read())
+
+    def model_for(self, inputs: Sequence[np.ndarray]) -> Model:
+        """Paddle ignores the sizes that a program declares, so others call for a new model."""
+        if all(map(_fits, (model := self.model).inputs, inputs)):
+            return model
+        if not self._path and not self._config.model_from_memory():
+            return model  # a .pirx file alone, whose call will name the misfit
+        with pir._compiler_lock:
+            if not all(map(_fits, self.model.inputs, inputs)):  # unless a clone has seen to it
+                self.model = self._compile_for(inputs)
+            return self.model
+
+    def _load_beside(self, program: Path) -> Model | None:
+        path = program.with_suffix(".pirx")
+        if not os.path.lexists(path) or self._config._print_ir:
+            return None
+        try:
+            artifact = pirx.read(path)  # whose code runs only once it is known to be the right one
+            with in_file(path):
+                if artifact.source != self._source:
+                    raise Error(f"was not made from {program.name} and its weights as they are now")
+                if bool(artifact.gpu) != self._config.use_gpu():
+                    raise Error(f"is {'' if artifact.gpu else 'not '}for a GPU, unlike the Config")
+                return Model(artifact, self._threads)
+        except Error as error:
+            if not _has_compiler():
+                raise Error(f"{error}; make it again with pir-compile") from None
+            _log.warning("%s; pir uses %s instead", error, program.name)
+            return None
+
+    def _compile_for(self, inputs: Sequence[np.ndarray]) -> Model:
+        pairs = list(zip(self.model.inputs, inputs, strict=True))
+        opened = {spec.name: _opened(spec, array) for spec, array in pairs}
+        exact = {spec.name: array.shape for spec, array in pairs}
+        misfits = ", and ".join(
+            f"input {spec.name!r} has shape {list(array.shape)}, not {_spelled(spec.shape)}"
+            for spec, array in pairs
+            if not _fits(spec, array)
+        )
+        if not _has_compiler():
+            flags = " ".join(f"--shape '{name}={_spelled(opened[name])}'" for name in opened)
+            raise Error(f"{self.name}: {misfits}; make its .pirx with pir-compile {flags}")
+        try:
+            program = self._read(exact)  # sizes that cannot work fail now, and not after compiling
+        except Error as error:
+            raise Error(f"{misfits}, and the model cannot take that: {error}") from None
+        with contextlib.suppress(Error):  # a few ops must know a size, which then stays fixed
+            program = self._read(opened)
+        return self._compile(program, f" again, since {misfits}")
+
+    def _compile(self, program: pir.Program, reason: str = "") -> Model:
+        from pir import compiler
+
+        def on_stage(stage: str, module: Any) -> None:
+            if stage == compiler.STAGES[0]:  # which a model from the cache never reaches
+                message = "pir is compiling %s%s. This takes a while, and the result is cached."
+                _log.warning(message, self.name, reason)
+            if self._config._print_ir:
+                print(f"// {self.name}, before {stage}\n{module}", file=sys.stderr)
+
+        target = "cuda" if self._config.use_gpu() else "cpu"
+        reuse = not self._config._print_ir
+        artifact = compiler.build_artifact(program, target, on_stage=on_stage, reuse=reuse)
+        return Model(artifact, self._threads)
+
+    def _read(self, shapes: _Shapes | None = None) -> pir.Program:
+        if not _has_compiler():
+            raise Error(
+                f"{self.name} is not compiled, and pir-runtime has no compiler: "
+                "put the .pirx file that pir-compile makes beside it, or install all of pir"
+            )
+        if self._config._buffers:
+            with pir._compiler_lock:
+                from pir.program import load_buffers
+
+            return load_buffers(*self._config._buffers, shapes=shapes)
+        assert self._path
+        program = pir.load(self._path, weights=self._weights, shapes=shapes)
+        if program._source != self._source:
+            raise Error(f"{self.name} or its weights have changed since the predictor was made")
+        return program
+
+
+def _has_compiler() -> bool:
+    return importlib.util.find_spec("pir.compiler") is not None
+
+
+def _fits(spec: Input, array: np.ndarray) -> bool:
+    return len(spec.shape) == array.ndim and all(
+        size == given or isinstance(size, str)
+        for size, given in zip(spec.shape, array.shape, strict=True)
+    )
+
+
+def _opened(spec: Input, array: np.ndarray) -> list[int | None]:
+    """Only the sizes that the model fixes, and that the array has too, stay fixed."""
+    if len(spec.shape) != array.ndim:
+        return [None] * array.ndim
+    return [n if n == size else None for size, n in zip(spec.shape, array.shape, strict=True)]
+
+
+def _spelled(shape: Sequence[int | str | None]) -> str:
+    return "x".join(str(size) if isinstance(size, int) else "?" for size in shape)
