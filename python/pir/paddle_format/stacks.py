@@ -65,7 +65,8 @@ def _drop_dead_gradients(block: Block, used: set[int], owner: Node | None = None
 
     This goes backwards, and collects in `used` the ids that the remaining ops read.
     """
-    is_gradient, kept = owner and owner.name == "if" and block.named(_POP), []
+    is_gradient = owner and owner.name == "if" and any(side.named(_POP) for side in owner.blocks)
+    kept = []
     for node in reversed(block.nodes):
         if owner and is_gradient and node.name == "cf.yield":
             for position, result in enumerate(owner.results[: len(node.operands)]):

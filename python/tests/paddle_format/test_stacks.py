@@ -50,6 +50,8 @@ def saves_what_only_training_reads(x, n):
 def differentiates_integers(x, n):
     y, rows = x * 2, paddle.expand(n, [2, 3])
     rows.stop_gradient = False
+    if n > 0:
+        rows = paddle.concat([rows, rows], 1)
     if n > 1:
         rows, y = (rows + 1)[:, :2], y * paddle.cos(y)
     return y + rows.astype("float32").sum()
