@@ -1,5 +1,6 @@
 """The opaque primitives against mathematics: compiled, folded, and turned back into `pd`."""
 
+import itertools
 import math
 from functools import partial
 
@@ -178,6 +179,51 @@ def test_nms_keeps_what_no_earlier_survivor_overlaps(build):
     check()
 
 
+def test_nms_of_polygons(build):
+    """Staircases on a grid, which are concave and share sides, and whose cells can be counted."""
+    model = build(lambda *xs: cinn.nms(*xs, 0.2871), "?x2x16xf64", "?x2xbool")
+    rng, polygons, expected = np.random.default_rng(0), [], []
+    for _ in range(200):
+        regions = []
+        for x, y in rng.integers(0, 3, (2, 2)):
+            a, b, c = heights = rng.integers(1, 5, 3)
+            corners = [(0, 0), (3, 0), (3, c), (2, c), (2, b), (1, b), (1, a), (0, a)]
+            polygons.append(np.add(corners, (x, y))[:: rng.choice([1, -1])])
+            regions.append({(x + i, y + j) for i, h in enumerate(heights) for j in range(h)})
+        one, other = regions
+        expected.append([True, len(one & other) <= 0.2871 * len(one | other)])
+    for angle in (0, 0.7):  # turning them all changes no overlap
+        turned = polygons @ np.array(
+            [[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]]
+        )
+        assert model(turned.reshape(-1, 2, 16), np.ones((200, 2), bool))[0].tolist() == expected
+
+
+def test_viterbi_finds_the_best_of_all_paths(build):
+    model = build(cinn.viterbi, "?x?x?xf64", "?x?xf64", "?xi64")
+    rng = np.random.default_rng(0)
+    for steps, tags in itertools.product((1, 2, 5), (1, 3)):
+        potentials, transitions = rng.normal(size=(4, steps, tags)), rng.normal(size=(tags, tags))
+        lengths = rng.integers(1, steps + 1, 4)
+        scores, paths = model(potentials, transitions, lengths)
+        for row, length in enumerate(lengths):
+            every = np.array([*itertools.product(range(tags), repeat=length)])
+            totals = potentials[row, range(length), every].sum(1)
+            totals += transitions[every[:, :-1], every[:, 1:]].sum(1)
+            assert scores[row] == pytest.approx(totals.max())
+            assert paths[row].tolist() == [*every[totals.argmax()], *[0] * (steps - length)]
+
+
+def test_backtrack(build):
+    model = build(cinn.backtrack, "?x?x?xi32")
+    for steps in (0, 1, 6):
+        parents = np.random.default_rng(steps).integers(0, 4, (steps, 3, 4), np.int32)
+        (beams,) = model(parents)
+        assert beams.shape == parents.shape
+        assert (beams[-1:] == np.arange(4)).all()
+        assert (beams[:-1] == np.take_along_axis(parents, beams, 2)[1:]).all()
+
+
 @pytest.mark.parametrize("size", [0, 1, 2, 23])
 def test_det_and_solve(build, size):
     model = build(lambda x, y: [cinn.det(x), cinn.solve(x, y)], "?x?x?xf64", "?x?x?xf64")
@@ -238,6 +284,13 @@ def set_row(x, row):
         (pd.scatter, [floats(3), ints(-(2**62)), floats(1)], "out of range"),
         (pd.scatter, [floats(0), ints(0), floats(1)], "empty"),
         (pd.gather, [floats(3), ints(-4)], "out of range"),
+        (pd.gather_tree, [ints([[0]], [[1]])] * 2, "out of range"),
+        (
+            pd.viterbi_decode,
+            [floats(1, 2, 3), floats(3, 3), ints(4)],
+            "2 steps, but a sequence of 4",
+        ),
+        (pd.send_u_recv, [floats(2), ints(0), ints(2)], "out of range"),
         (partial(pd.one_hot, num_classes=3), [ints(0, 3)], "out of range"),
         (pd.bincount, [ints(2, -1)], "out of range"),
         (pd.topk, [floats(3), np.array(4)], "cannot take 4 elements of 3"),
