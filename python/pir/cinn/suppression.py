@@ -42,9 +42,9 @@ def overlap(
     one: Sequence[T], other: Sequence[T], normalized: bool, select: Callable[[T, Any, Any], T]
 ) -> T:
     """Intersection over union of boxes given as left, top, right, bottom. It may be 0 / 0."""
-    starts = (select(a > b, a, b) for a, b in zip(one[:2], other[:2], strict=True))
-    ends = (select(a < b, a, b) for a, b in zip(one[2:], other[2:], strict=True))
-    shared = _signed_area([*starts, *ends], normalized)
+    starts = [select(a > b, a, b) for a, b in zip(one[:2], other[:2], strict=True)]
+    ends = [select(a < b, a, b) for a, b in zip(one[2:], other[2:], strict=True)]
+    shared = _signed_area(starts + ends, normalized)
     apart = (other[0] > one[2]) | (other[2] < one[0]) | (other[1] > one[3]) | (other[3] < one[1])
     total = box_area(one, normalized, select) + box_area(other, normalized, select)
     return select(apart, 0, shared / (total - shared))
@@ -76,8 +76,8 @@ class Nms(Primitive):
         def overlap_of(one: Scalar, other: Scalar) -> Scalar:
             if width > 4:
                 return polygon_overlap(survivors, one, other)
-            pair = ([survivors[box, side] for side in range(4)] for box in (one, other))
-            return overlap(next(pair), next(pair), normalized, Scalar.select)
+            first, second = ([survivors[box, side] for side in range(4)] for box in (one, other))
+            return overlap(first, second, normalized, Scalar.select)
 
         def survives(is_candidate: Scalar, count: Scalar, bar: Scalar) -> Scalar:
             alive, rival = Variable(is_candidate), Variable(as_index(0))

@@ -6,7 +6,7 @@ from pir.errors import check
 from pir.ir import dtypes
 from pir.ir.ops import Op, cinn, pd
 from pir.ir.requirements import require_equal, require_same_shape
-from pir.ir.tensor import Ints, Number, Tensor
+from pir.ir.tensor import Ints, Tensor
 from pir.pd.cases import case, f32, f64, i32, sample_boxes
 from pir.pd.common import channels_last, choose, filled, in_format
 from pir.pd.common_boxes import regions_of
@@ -33,7 +33,7 @@ def _roi_taps(op: Op, start: Tensor, end: Tensor, bins: int, size: Size) -> tupl
     start, length, samples = (pd.unsqueeze(t, [1, 2, 3]) for t in (start, length, samples))
     bin = cinn.iota((1, bins, 1, 1), 1, start.dtype)
 
-    def place_of(sample: Number) -> Tensor:
+    def place_of(sample: Tensor | float) -> Tensor:
         return start + length / bins * (bin + (sample + 0.5) / samples)
 
     def inside(place: Tensor) -> Tensor:
