@@ -99,7 +99,7 @@ def _resize(op: Op, x: Tensor, resample: Resample) -> Tensor:
     is_copy = pd.all(pd.equal(known(sizes, dtypes.int64), known(space, dtypes.int64)))
     if any(map(differ, sizes, space)):
         is_copy = known(False, dtypes.bool_)
-    axes = list(zip(space, sizes, scales or [None] * len(space), strict=True))
+    axes = list(itertools.zip_longest(space, sizes, scales))
     steps = [choose(is_copy, 1, _step(op, x, *each)) for each in axes]
     if resample is _linear and not x.dtype.is_float:
         return in_format(_bilinear_bytes(op, x, sizes, steps), op.data_format)
