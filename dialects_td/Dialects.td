@@ -21,7 +21,8 @@ def Cinn_Dialect : Pir_Dialect<"cinn"> {
   let summary = "The primitives that every `pd` op decomposes into, and their fusions";
 }
 
-def Pir_Element : AnyTypeOf<[F16, BF16, F32, F64, UI8, I8, I16, I32, I64, I1]>;
+def Pir_Element
+    : AnyTypeOf<[F16, BF16, F32, F64, UI8, I8, I16, I32, I64, I1, Complex<F32>, Complex<F64>]>;
 def Pir_Tensor : RankedTensorOf<[Pir_Element]>;
 def Pir_DataTypeAttr : TypeAttrOf<Pir_Element>;
 

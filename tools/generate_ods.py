@@ -63,7 +63,7 @@ def assembly_format(op: Schema) -> str:
 
 def definition(op: Schema) -> str:
     traits = [TRAITS[trait] for trait in op.traits] + [INTERFACES[i] for i in op.interfaces]
-    traits += ["Pure"] * ("SideEffectTrait" not in op.traits)
+    traits += ["Pure"] * {"SideEffectTrait", "RandomTrait"}.isdisjoint(op.traits)
     traits += ["AttrSizedOperandSegments"] * op.has_segments
     traits += ["SameVariadicResultSize"] * (op.result_lists > 1)
     arguments = [*map(value, op.operands), *map(attribute, op.attributes)]

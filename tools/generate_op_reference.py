@@ -30,7 +30,8 @@ INTRODUCTION = f"""\
 - Results are shown unless there is just one tensor.
 - "In place" means that files may also use the op with a trailing underscore.
 - The dtypes are those of the kernel: `float` is {", ".join(DTYPE_GROUPS["float"])}; `int` is
-  {", ".join(DTYPE_GROUPS["int"])}; `all` is both, and bool.
+  {", ".join(DTYPE_GROUPS["int"])}; `all` is both, and bool; `complex` is
+  {" and ".join(DTYPE_GROUPS["complex"])}.
 """
 DIALECTS = {
     "pd": "Paddle's ops, with Paddle's names for their arguments.",
@@ -83,8 +84,8 @@ def spelled(argument: Argument) -> str:
 
 
 def grouped(dtypes: tuple[str, ...]) -> str:
-    if set(dtypes) == set(ALL_DTYPES):
-        return "all"
+    if set(ALL_DTYPES) <= set(dtypes):
+        return "all" + ", complex" * (len(dtypes) > len(ALL_DTYPES))
     whole = {name: group for name, group in DTYPE_GROUPS.items() if set(group) <= set(dtypes)}
     return ", ".join([*whole, *(d for d in dtypes if not any(d in g for g in whole.values()))])
 

@@ -83,10 +83,11 @@
   backward: prelu_grad
 
 - op: rrelu
-  doc: At inference, leaky_relu with the mean of lower and upper as its slope.
+  doc: leaky_relu with random slopes from lower to upper or, at inference, with their mean.
   args: (Tensor x, float lower = 0.125f, float upper = 0.33333334f, bool is_test = true)
   output: Tensor(out), Tensor(noise)
   intermediate: noise
+  traits: RandomTrait
   kernel: {data_type: x, dtypes: float}
 
 - op: elu

@@ -3,7 +3,7 @@
   args: (Tensor x, Tensor y)
   traits: BinaryElementWiseTrait, CommutativeTrait
   inplace: (x -> out)
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: add_grad
   legacy: {op: elementwise_add}
 
@@ -12,7 +12,7 @@
   args: (Tensor x, Tensor y)
   traits: BinaryElementWiseTrait
   inplace: (x -> out)
-  kernel: {dtypes: "float, int"}
+  kernel: {dtypes: "float, int, complex"}
   backward: subtract_grad
   legacy: {op: elementwise_sub}
 
@@ -21,7 +21,7 @@
   args: (Tensor x, Tensor y)
   traits: BinaryElementWiseTrait, CommutativeTrait
   inplace: (x -> out)
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: multiply_grad
   legacy: {op: elementwise_mul}
 
@@ -30,7 +30,7 @@
   args: (Tensor x, Tensor y)
   traits: BinaryElementWiseTrait
   inplace: (x -> out)
-  kernel: {dtypes: "float, int"}
+  kernel: {dtypes: "float, int, complex"}
   backward: divide_grad(x, y, out, out_grad)
   legacy: {op: elementwise_div}
 
@@ -71,7 +71,7 @@
   doc: x to the power y.
   args: (Tensor x, Tensor y)
   traits: BinaryElementWiseTrait
-  kernel: {dtypes: "float, int"}
+  kernel: {dtypes: "float, int, complex"}
   backward: elementwise_pow_grad
 
 - op: atan2
@@ -87,7 +87,7 @@
   args: (Tensor x, Scalar scale = 1.0, Scalar bias = 0.0, bool bias_after_scale = true)
   mutable: scale
   inplace: (x -> out)
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: scale_grad(out_grad, scale)
 
 - op: pow
@@ -95,7 +95,7 @@
   args: (Tensor x, Scalar y = 1.0)
   traits: UnaryElementWiseTrait
   inplace: (x -> out)
-  kernel: {dtypes: "float, int"}
+  kernel: {dtypes: "float, int, complex"}
   backward: pow_grad
   legacy: {y: factor}
 
@@ -112,7 +112,7 @@
   args: (Tensor x)
   traits: UnaryElementWiseTrait
   inplace: (x -> out)
-  kernel: {dtypes: "float, int"}
+  kernel: {dtypes: "float, int, complex"}
   backward: abs_grad
 
 - op: exp
@@ -120,7 +120,7 @@
   args: (Tensor x)
   traits: UnaryElementWiseTrait
   inplace: (x -> out)
-  kernel: {dtypes: "float, int"}
+  kernel: {dtypes: "float, int, complex"}
   backward: exp_grad(out, out_grad)
 
 - op: expm1
@@ -136,7 +136,7 @@
   args: (Tensor x)
   traits: UnaryElementWiseTrait
   inplace: (x -> out)
-  kernel: {dtypes: "float, int"}
+  kernel: {dtypes: "float, int, complex"}
   backward: log_grad
 
 - op: log1p
@@ -152,7 +152,7 @@
   args: (Tensor x)
   traits: UnaryElementWiseTrait
   inplace: (x -> out)
-  kernel: {dtypes: float}
+  kernel: {dtypes: "float, complex"}
   backward: sqrt_grad(out, out_grad)
 
 - op: rsqrt
@@ -232,7 +232,7 @@
   args: (Tensor x, DataType dtype)
   traits: UnaryElementWiseTrait
   inplace: (x -> out)
-  kernel: {data_type: x, dtypes: all}
+  kernel: {data_type: x, dtypes: "all, complex"}
   backward: cast_grad(x, out_grad)
   legacy: {dtype: out_dtype}
 
@@ -249,7 +249,7 @@
   args: (Tensor x)
   traits: UnaryElementWiseTrait
   inplace: (x -> out)
-  kernel: {dtypes: "float, int"}
+  kernel: {dtypes: "float, int, complex"}
   backward: square_grad
 
 - op: reciprocal
@@ -257,7 +257,7 @@
   args: (Tensor x)
   traits: UnaryElementWiseTrait
   inplace: (x -> out)
-  kernel: {dtypes: float}
+  kernel: {dtypes: "float, complex"}
   backward: reciprocal_grad(out, out_grad)
 
 - op: rint
@@ -314,7 +314,7 @@
 - op: add_n
   doc: The sum of tensors of one shape.
   args: (Tensor[] inputs)
-  kernel: {dtypes: "float, int"}
+  kernel: {dtypes: "float, int, complex"}
   legacy: {op: sum, inputs: X}
 
 - op: increment

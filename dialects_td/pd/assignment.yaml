@@ -5,7 +5,7 @@
     int64_t[] decrease_axes, int64_t[] none_axes, int64_t[] shape, Scalar[] values)
   mutable: starts, ends, steps
   inplace: (x -> out)
-  kernel: {data_type: x, dtypes: all}
+  kernel: {data_type: x, dtypes: "all, complex"}
   legacy:
     x: Input
     decrease_axes: "= {}"
@@ -19,6 +19,6 @@
     int64_t[] decrease_axes, int64_t[] none_axes)
   mutable: starts, ends, steps
   inplace: (x -> out)
-  kernel: {data_type: x, dtypes: all}
+  kernel: {data_type: x, dtypes: "all, complex"}
   backward: set_value_with_tensor_grad(values, out_grad, ...)
   legacy: {op: set_value, x: Input, values: ValueTensor, decrease_axes: "= {}", none_axes: "= {}"}

@@ -1,7 +1,7 @@
 - op: full
   doc: A tensor filled with one value.
   args: (IntArray shape, Scalar value, DataType dtype = DataType::FLOAT32, Place place = {})
-  kernel: {data_type: dtype, backend: place, dtypes: all}
+  kernel: {data_type: dtype, backend: place, dtypes: "all, complex"}
   legacy: {op: fill_constant, value: str_value}
 
 - op: full_int_array
@@ -14,20 +14,20 @@
   args: (Tensor x, Scalar value, DataType dtype = DataType::UNDEFINED, Place place = {})
   mutable: value
   no_need_buffer: x
-  kernel: {data_type: dtype > x, backend: place > x, dtypes: all}
+  kernel: {data_type: dtype > x, backend: place > x, dtypes: "all, complex"}
   legacy: {op: fill_any_like}
 
 - op: full_with_tensor
   doc: A tensor filled with the one element of another.
   args: (Tensor value, IntArray shape, DataType dtype = DataType::FLOAT32)
   mutable: shape
-  kernel: {data_type: dtype, dtypes: all}
+  kernel: {data_type: dtype, dtypes: "all, complex"}
   legacy: {op: fill_constant, value: ValueTensor}
 
 - op: assign_value
   doc: A tensor of the listed elements.
   args: (int[] shape, DataType dtype, Scalar[] values, Place place = {})
-  kernel: {data_type: dtype, backend: place, dtypes: all}
+  kernel: {data_type: dtype, backend: place, dtypes: "all, complex"}
   legacy: {values: values > fp32_values > fp64_values > int32_values > int64_values > bool_values}
 
 - op: arange
@@ -40,37 +40,37 @@
   doc: A copy of x.
   args: (Tensor x)
   inplace: (x -> out)
-  kernel: {func: assign_raw, dtypes: all}
+  kernel: {func: assign_raw, dtypes: "all, complex"}
   backward: assign_grad(out_grad)
 
 - op: memcpy
   doc: A copy of x on the CPU (0) or the GPU (1).
   args: (Tensor x, int dst_place_type)
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
 
 - op: shape
   doc: The sizes of a tensor, as int32.
   args: (Tensor input)
   no_need_buffer: input
-  kernel: {dtypes: all, backends: cpu}
+  kernel: {dtypes: "all, complex", backends: cpu}
 
 - op: shape64
   doc: The sizes of a tensor, as int64.
   args: (Tensor input)
   no_need_buffer: input
-  kernel: {dtypes: all, backends: cpu}
+  kernel: {dtypes: "all, complex", backends: cpu}
 
 - op: empty
   doc: A tensor whose elements Paddle leaves undefined. They are zeros here.
   args: (IntArray shape, DataType dtype = DataType::FLOAT32, Place place = CPUPlace())
   mutable: shape
-  kernel: {data_type: dtype, backend: place, dtypes: all}
+  kernel: {data_type: dtype, backend: place, dtypes: "all, complex"}
 
 - op: empty_like
   doc: empty, with the shape of x.
   args: (Tensor x, DataType dtype = DataType::UNDEFINED, Place place = {})
   no_need_buffer: x
-  kernel: {data_type: dtype > x, backend: place > x, dtypes: all}
+  kernel: {data_type: dtype > x, backend: place > x, dtypes: "all, complex"}
   legacy: false
 
 - op: fill
@@ -117,7 +117,7 @@
   args: (Tensor x)
   output: Tensor(size)
   no_need_buffer: x
-  kernel: {dtypes: all, backends: cpu}
+  kernel: {dtypes: "all, complex", backends: cpu}
   legacy: {op: size, x: Input, size: Out}
 
 - op: share_data

@@ -5,7 +5,7 @@
     bool reverse = false)
   mutable: axis
   inplace: (x -> out)
-  kernel: {data_type: x, dtypes: "float, int"}
+  kernel: {data_type: x, dtypes: "float, int, complex"}
   backward: cumsum_grad
 
 - op: cumprod

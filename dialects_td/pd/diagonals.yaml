@@ -2,7 +2,7 @@
   doc: Zeroes what lies above a diagonal.
   args: (Tensor x, int diagonal = 0)
   inplace: (x -> out)
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: tril_grad(out_grad, diagonal)
   legacy: {op: tril_triu}
 
@@ -10,21 +10,21 @@
   doc: Zeroes what lies below a diagonal.
   args: (Tensor x, int diagonal = 0)
   inplace: (x -> out)
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: triu_grad(out_grad, diagonal)
   legacy: {op: tril_triu}
 
 - op: diagonal
   doc: A diagonal of two axes, as a new last axis.
   args: (Tensor x, int offset = 0, int axis1 = 0, int axis2 = 1)
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: diagonal_grad
   legacy: {x: Input}
 
 - op: trace
   doc: The sum of a diagonal.
   args: (Tensor x, int offset = 0, int axis1 = 0, int axis2 = 1)
-  kernel: {dtypes: "float, int32, int64"}
+  kernel: {dtypes: "float, int32, int64, complex"}
   backward: trace_grad
   legacy: {x: Input, axis1: dim1, axis2: dim2}
 

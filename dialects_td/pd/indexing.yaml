@@ -1,7 +1,7 @@
 - op: gather_nd
   doc: Reads x at the leading positions that the last axis of index lists.
   args: (Tensor x, Tensor index)
-  kernel: {data_type: x, dtypes: all}
+  kernel: {data_type: x, dtypes: "all, complex"}
   backward: gather_nd_grad -> x_grad
 
 - op: embedding
@@ -15,13 +15,13 @@
   doc: Reads x at the listed positions of an axis. An index of rank 0 drops the axis.
   args: (Tensor x, Tensor index, Scalar(int) axis = 0)
   mutable: axis
-  kernel: {data_type: x, dtypes: all}
+  kernel: {data_type: x, dtypes: "all, complex"}
   backward: gather_grad -> x_grad
 
 - op: index_select
   doc: Reads x at the listed positions of an axis.
   args: (Tensor x, Tensor index, int axis = 0)
-  kernel: {data_type: x, dtypes: all}
+  kernel: {data_type: x, dtypes: "all, complex"}
   backward: index_select_grad -> x_grad
   legacy: {axis: dim}
 

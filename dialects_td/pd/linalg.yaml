@@ -1,7 +1,7 @@
 - op: matmul
   doc: The matrix product, with NumPy's rules for vectors and batches.
   args: (Tensor x, Tensor y, bool transpose_x = false, bool transpose_y = false)
-  kernel: {dtypes: "float, int32, int64"}
+  kernel: {dtypes: "float, int32, int64, complex"}
   backward: matmul_grad
   legacy: {op: matmul_v2, transpose_x: trans_x, transpose_y: trans_y}
 
@@ -20,7 +20,7 @@
 - op: dot
   doc: The inner product along the last axis.
   args: (Tensor x, Tensor y)
-  kernel: {dtypes: "float, int32, int64"}
+  kernel: {dtypes: "float, int32, int64, complex"}
   backward: dot_grad
 
 - op: addmm

@@ -3,14 +3,14 @@
   args: (Tensor x, Tensor y)
   traits: BinaryElementWiseTrait, CommutativeTrait
   inplace: (x -> out)
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
 
 - op: not_equal
   doc: x != y.
   args: (Tensor x, Tensor y)
   traits: BinaryElementWiseTrait, CommutativeTrait
   inplace: (x -> out)
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
 
 - op: less_than
   doc: x < y.
@@ -100,7 +100,7 @@
   doc: x where the condition holds, else y.
   args: (Tensor condition, Tensor x, Tensor y)
   inplace: (x -> out)
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: where_grad -> x_grad, y_grad
 
 - op: assert

@@ -3,7 +3,7 @@
   args: (Tensor x, IntArray shape)
   mutable: shape
   inplace: (x -> out)
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: reshape_grad(x, out_grad)
   legacy: {op: reshape2 > reshape}
 
@@ -20,7 +20,7 @@
   args: (Tensor x, IntArray axis = {})
   mutable: axis
   inplace: (x -> out)
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: squeeze_grad
   legacy: {op: squeeze2 > squeeze, axis: axes}
 
@@ -29,7 +29,7 @@
   args: (Tensor x, IntArray axis = {})
   mutable: axis
   inplace: (x -> out)
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: unsqueeze_grad
   legacy: {op: unsqueeze2 > unsqueeze, axis: AxesTensor > AxesTensorList > axes}
 
@@ -37,7 +37,7 @@
   doc: Axis i of the result is axis perm[i] of x.
   args: (Tensor x, int[] perm)
   inplace: (x -> out)
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: transpose_grad(out_grad, perm)
   legacy: {op: transpose2 > transpose, perm: axis}
 
@@ -45,7 +45,7 @@
   doc: Broadcasts to a shape, in which -1 keeps a size.
   args: (Tensor x, IntArray shape = {})
   mutable: shape
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: expand_grad
   legacy: {op: expand_v2, shape: Shape > expand_shapes_tensor}
 
@@ -53,7 +53,7 @@
   doc: Repeats x along each axis.
   args: (Tensor x, IntArray repeat_times = {})
   mutable: repeat_times
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: tile_grad
   legacy: {op: tile > expand, repeat_times: RepeatTimes > ExpandTimes > expand_times_tensor}
 
@@ -61,13 +61,13 @@
   doc: Joins tensors along an axis.
   args: (Tensor[] x, Scalar(int) axis = 0)
   mutable: axis
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: concat_grad
 
 - op: stack
   doc: Joins tensors along a new axis.
   args: (Tensor[] x, int axis = 0)
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: stack_grad
   legacy: {out: Y}
 
@@ -76,7 +76,7 @@
   args: (Tensor x, IntArray sections, Scalar(int) axis)
   mutable: sections, axis
   output: Tensor[]{sections.size()}
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   legacy: {axis: = 0}
 
 - op: split_with_num
@@ -92,21 +92,21 @@
   doc: Python's start:end on some axes, dropping those in decrease_axis.
   args: (Tensor input, int64_t[] axes, IntArray starts, IntArray ends, int64_t[] infer_flags = {}, int64_t[] decrease_axis = {})
   mutable: starts, ends
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: slice_grad
 
 - op: strided_slice
   doc: Python's start:end:stride on some axes.
   args: (Tensor x, int[] axes, IntArray starts, IntArray ends, IntArray strides)
   mutable: starts, ends, strides
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: strided_slice_grad
   legacy: {x: Input}
 
 - op: flip
   doc: Reverses some axes.
   args: (Tensor x, int[] axis)
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: flip_grad(out_grad, axis)
   legacy: {axis: axis > dims}
 
@@ -114,7 +114,7 @@
   doc: Rotates elements along some axes, or in row-major order if there are none.
   args: (Tensor x, IntArray shifts = {}, int64_t[] axis = {})
   mutable: shifts
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: roll_grad
   legacy: {axis: axis > dims}
 
@@ -135,7 +135,7 @@
   doc: The slices along an axis, without that axis.
   args: (Tensor input, int axis = 0)
   output: Tensor[]{input.dims()[axis]}
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: unbind_grad(out_grad, axis)
   legacy: {input: X}
 
@@ -143,7 +143,7 @@
   doc: unbind, along an axis of size num.
   args: (Tensor x, int axis = 0, int num = 0)
   output: Tensor[]{num}
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: unstack_grad(out_grad, axis)
   legacy: {out: Y}
 
@@ -160,7 +160,7 @@
   doc: Broadcasts tensors against each other.
   args: (Tensor[] input)
   output: Tensor[]{input.size()}
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   legacy: {input: X}
 
 - op: meshgrid

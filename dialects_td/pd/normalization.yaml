@@ -24,13 +24,16 @@
   legacy: {out: Y}
 
 - op: dropout
-  doc: At inference, x itself, or x * (1 - p) in the mode downgrade_in_infer.
+  doc: >
+    Zeroes each element with the probability p, and divides the others by 1 - p. At inference, x
+    itself. The mode downgrade_in_infer does not divide, and gives x * (1 - p) at inference.
   args: (Tensor x, Tensor seed_tensor, Scalar p = 0.5, bool is_test = true, str mode = "upscale_in_train", int seed = 0, bool fix_seed = false)
   output: Tensor(out), Tensor(mask)
   optional: seed_tensor
   mutable: p
   intermediate: mask
   inplace: (x -> out)
+  traits: RandomTrait
   kernel: {data_type: x, dtypes: float}
   backward: dropout_grad(mask, out_grad, p, is_test, mode) -> x_grad
   legacy: {seed_tensor: Seed, p: dropout_prob, mode: dropout_implementation = "downgrade_in_infer"}

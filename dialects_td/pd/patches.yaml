@@ -38,4 +38,4 @@
 - op: frame
   doc: Cuts the first or last axis into overlapping frames.
   args: (Tensor x, int frame_length, int hop_length, int axis = -1)
-  kernel: {dtypes: "float, int"}
+  kernel: {dtypes: "float, int, complex"}

@@ -2,7 +2,7 @@
   doc: The sum over some axes, or all. Bool and int32 widen to int64.
   args: (Tensor x, IntArray axis = {}, DataType dtype = DataType::UNDEFINED, bool keepdim = false)
   mutable: axis
-  kernel: {data_type: x, dtypes: all}
+  kernel: {data_type: x, dtypes: "all, complex"}
   backward: sum_grad(x, out_grad, axis, keepdim)
   legacy: {op: reduce_sum, axis: dim, dtype: out_dtype}
 
@@ -10,7 +10,7 @@
   doc: The mean over some axes, or all.
   args: (Tensor x, IntArray axis = {}, bool keepdim = false)
   mutable: axis
-  kernel: {dtypes: all}
+  kernel: {dtypes: "all, complex"}
   backward: mean_grad
   legacy: {op: reduce_mean, axis: dim}
 

@@ -45,6 +45,7 @@ def compile(
     check_accuracy: bool = False,
     memory_limit: int | None = None,
     timeout: float | None = None,
+    seed: int | None = None,
 ) -> Model:
     """Compiles a program once, for every size that its inputs may have.
 
@@ -53,7 +54,7 @@ def compile(
     None leaves one open. `optimize=False` takes the plain path: no fusion, vectors or threads.
     `winograd=False` computes convolutions directly, so that an input only affects its windows.
     With `check_accuracy`, a call fails at the first fusion that differs from the plain path.
-    `threads`, `memory_limit` and `timeout` are as `pir.runtime.Model` describes them.
+    `threads`, `memory_limit`, `timeout` and `seed` are as `pir.runtime.Model` describes them.
     """
     artifact = build_artifact(
         program,
@@ -63,7 +64,7 @@ def compile(
         winograd=winograd,
         check_accuracy=check_accuracy,
     )
-    return Model(artifact, threads, memory_limit, timeout)
+    return Model(artifact, threads, memory_limit, timeout, seed)
 
 
 def build_artifact(program: Program, target: str = "cpu", **options: Any) -> Artifact:
@@ -192,7 +193,7 @@ def _fuse(module: ir.Module, options: str, check_accuracy: bool) -> None:
         passes = [*(["accuracy-check"] if check_accuracy else []), "pd-to-cinn", "cinn-widen-sums"]
     else:
         passes = [f"cinn-pipeline{{{options} check-accuracy={int(check_accuracy)}}}"]
-    run_pipeline(module, *INLINING, *passes)
+    run_pipeline(module, *INLINING, *passes, "cinn-thread-keys")
 
 
 def _stored(weight: np.ndarray | None) -> np.ndarray:

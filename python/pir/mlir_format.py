@@ -11,6 +11,7 @@ from mlir import ir
 
 from pir import safetensors
 from pir.errors import Error
+from pir.ir import dtypes
 from pir.ir.context import session
 from pir.passes.parameters import name_of, parameters_in
 from pir.runtime.files import atomic_write, in_file, map_file
@@ -40,8 +41,9 @@ def read(
             module = ir.Module.parse(source)
     beside = path.with_suffix(safetensors.SUFFIX)
     if weights_path or beside.exists():
-        needed = set(map(name_of, parameters_in(module.operation)))
-        return module, *safetensors.read(weights_path or beside, needed)
+        needed = {name_of(op): op.result.type for op in parameters_in(module.operation)}
+        stored, metadata = safetensors.read(weights_path or beside, needed)
+        return module, {n: _as_declared(x, needed.get(n)) for n, x in stored.items()}, metadata
     return module, {}, {}
 
 
@@ -56,7 +58,20 @@ def write(
         else:
             module.operation.print(file=file, binary=True, enable_debug_info=True)
         if weights or metadata or beside.exists():
-            safetensors.write(files.enter_context(atomic_write(beside)), weights, metadata)
+            stored = {name: _as_stored(weight) for name, weight in weights.items()}
+            safetensors.write(files.enter_context(atomic_write(beside)), stored, metadata)
+
+
+def _as_stored(weight: np.ndarray) -> np.ndarray:
+    """The format lacks complex128, so complex numbers are pairs along one more axis."""
+    return dtypes.as_pairs(weight) if weight.dtype.kind == "c" else weight
+
+
+def _as_declared(stored: np.ndarray, declared: ir.Type | None) -> np.ndarray:
+    is_paired = stored.shape[-1:] == (2,) and stored.dtype in (np.float32, np.float64)
+    if is_paired and isinstance(getattr(declared, "element_type", None), ir.ComplexType):
+        return stored.view(dtypes.as_dtype(stored.dtype).complex.numpy)[..., 0]
+    return stored
 
 
 def _check_text(source: bytes) -> None:

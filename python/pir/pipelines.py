@@ -56,7 +56,7 @@ def linalg_pipeline(
 ) -> list[str]:
     """From `pd` to upstream dialects alone: kernels in linalg, and a host function."""
     fusing = cinn_pipeline(optimize=optimize, cpu=cpu, backend=backend, winograd=winograd)
-    return [*fusing, "cinn-to-linalg", "cse"]
+    return [*fusing, "cinn-thread-keys", "cinn-to-linalg", "cse"]
 
 
 @pipeline

@@ -15,7 +15,7 @@ from pir.runtime.files import bytes_of, in_file, map_file
 SUFFIX = ".safetensors"
 
 _METADATA = "__metadata__"
-_CODES = {d.name: d.mnemonic.upper() for d in dtypes.ALL} | {"uint8": "U8", "bool": "BOOL"}
+_CODES = {d.name: d.mnemonic.upper() for d in dtypes.REAL} | {"uint8": "U8", "bool": "BOOL"}
 
 
 def read(path: Path, needed: Container[str]) -> tuple[dict[str, np.ndarray], dict[str, str]]:

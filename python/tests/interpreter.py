@@ -121,5 +121,6 @@ _OTHERS = {
     cinn.conv: _conv,
     cinn.pool: _pool,
     cinn.solve: lambda x, y: np.linalg.solve(x, y),
+    cinn.as_complex: lambda x: x @ [1, 1j],
     cinn.copy: lambda x: x,
 }

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from pir.errors import check
 from pir.ir import dtypes
 from pir.ir.ops import Op, as_list, call_by_name, cinn
 from pir.ir.tensor import Tensor, known
@@ -70,6 +71,7 @@ class Primitive:
         return False
 
     def apply(self, op: Op) -> list[Any]:
+        check(self.kind is Kind.HOST or not op.is_complex, "cannot work on complex numbers")
         op.results = as_list(op.call(self.infer))
         if len(op.results) == 1 and isinstance(out := op.out, Tensor) and out.data is None:
             out.data = self._follow_elements(op, out)

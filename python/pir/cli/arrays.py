@@ -14,6 +14,7 @@ from pir.runtime.files import atomic_write, open_regular
 _DTYPE_NAMES = {
     **{"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64"},
     **{"i1": "bool", "ui8": "uint8", "i8": "int8", "i16": "int16", "i32": "int32", "i64": "int64"},
+    **{"c64": "complex64", "c128": "complex128"},  # Paddle's, since a shell would read < and >
 }
 _MNEMONICS = {name: mnemonic for mnemonic, name in _DTYPE_NAMES.items()}
 _TYPE = re.compile(rf"((?:[0-9]{{1,18}}x)*)({'|'.join(_DTYPE_NAMES)})")
@@ -43,9 +44,10 @@ def summary(array: np.ndarray, dtype: str) -> str:
     first = [_number(element) for element in array.flat[:_SHOWN]]
     if array.size <= _SHOWN:
         return f"{type}  [{' '.join(first)}]"
+    array, suffix = (abs(array), " abs") if array.dtype.kind == "c" else (array, "")
     with np.errstate(all="ignore"):
         facts = {"min": array.min(), "mean": array.mean(dtype=np.float64), "max": array.max()}
-    statistics = "  ".join(f"{name} {_number(value)}" for name, value in facts.items())
+    statistics = "  ".join(f"{name}{suffix} {_number(value)}" for name, value in facts.items())
     return f"{type}  [{' '.join(first)} ...]  {statistics}"
 
 
@@ -65,6 +67,8 @@ def _read(path: str) -> np.ndarray:
 def _random(shape: list[int], dtype: str, seed: list[int]) -> np.ndarray:
     """Floats are standard normal. Integers are 0 or 1, which suits most indices and masks."""
     random = np.random.default_rng(seed)
+    if "complex" in dtype:
+        return np.asarray(random.standard_normal([*shape, 2]) @ [1, 1j], dtype)
     if "float" not in dtype:
         return random.integers(0, 2, shape, DTYPES[dtype])
     values = random.standard_normal(shape, np.float32)
@@ -74,4 +78,4 @@ def _random(shape: list[int], dtype: str, seed: list[int]) -> np.ndarray:
 
 
 def _number(element: np.generic) -> str:
-    return f"{element:.5g}" if isinstance(element, np.floating) else str(element)
+    return f"{element:.5g}" if isinstance(element, np.inexact) else str(element)

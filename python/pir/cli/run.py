@@ -21,7 +21,8 @@ def main() -> None:
     with _command().running() as options:
         _check_options(options)
         given = assignments(options.inputs, "x=image.npy or x=1x3x224x224xf32")
-        inputs = {name: arrays.obtain(name, text, options.seed) for name, text in given.items()}
+        seed = options.seed or 0
+        inputs = {name: arrays.obtain(name, text, seed) for name, text in given.items()}
         if options.model.endswith(".pirx"):
             _run(_load_compiled(options), inputs, options)
         else:
@@ -35,7 +36,7 @@ def _check_options(options: argparse.Namespace) -> None:
         raise Error(f"the report must be an .html file, not '{options.report}'")
     if options.report and not (options.target or "cpu").startswith("cpu"):
         raise Error("--report only describes models for a CPU")
-    if options.seed < 0:
+    if options.seed and options.seed < 0:
         raise Error(f"the seed must not be negative, but is {options.seed}")
 
 
@@ -44,7 +45,7 @@ def _load_compiled(options: argparse.Namespace) -> Model:
         if getattr(options, name):
             flag = name.replace("_", "-")
             raise Error(f"{options.model} is compiled already, and --{flag} needs the program")
-    return pir.runtime.load(options.model, options.threads)
+    return pir.runtime.load(options.model, options.threads, seed=options.seed)
 
 
 def _compile_and_run(inputs: Mapping[str, np.ndarray], options: argparse.Namespace) -> None:
@@ -69,7 +70,7 @@ def _compile_and_run(inputs: Mapping[str, np.ndarray], options: argparse.Namespa
             on_stage=begin,
             reuse=not options.report,  # which must see every stage
         )
-    model = Model(artifact, options.threads)
+    model = Model(artifact, options.threads, seed=options.seed)
     if not (profiles := _run(model, inputs, options)):
         return
     most = peaks.measure(model.threads)
@@ -111,7 +112,11 @@ def _command() -> Command:
     add("model", help="a Paddle model's folder or .json file, a .mlir file or a .pirx file")
     add("inputs", nargs="*", default=[], help="x=image.npy, or x=1x3x224x224xf32 for random data")
     add("-o", "--output", metavar="OUT.npy", help="several outputs go to OUT.0.npy, OUT.1.npy, ...")
-    add("--seed", type=int, default=0, help="of the random inputs (default: 0)")
+    add(
+        "--seed",
+        type=int,
+        help="of the random inputs (default: 0) and of random ops (default: none)",
+    )
     add("--threads", type=int, help="default: every core that the process may use")
     add("--benchmark", action="store_true", help="time whole calls")
     add("--profile", action="store_true", help="time each kernel")

@@ -68,6 +68,8 @@ def as_operand(value: Any, of_floats: DType = dtypes.float32) -> Tensor | None:
             return known(value, dtypes.bool_)
         case float():
             return known(value, of_floats)
+        case complex():
+            return known(value, of_floats.complex)
         case int() if not dtypes.int64.holds(value):
             raise Error(f"{value} is out of range for int64")
         case int() | Expr():

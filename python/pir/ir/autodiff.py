@@ -157,7 +157,7 @@ def operands_of(op: Op) -> dict[Place, Tensor]:
 
 
 def is_continuous(x: Any) -> bool:
-    return isinstance(x, Tensor) and x.dtype.is_float
+    return isinstance(x, Tensor) and x.dtype.real.is_float
 
 
 def or_zeros(gradients: Gradients, of: Sequence[Tensor]) -> list[Tensor]:
@@ -211,6 +211,8 @@ def by_result(op: Op, items: Sequence[Any]) -> dict[str, Any]:
 
 def _serves(backward: OpDef, op: Op, grads: Gradients, wanted: Sequence[Place]) -> bool:
     """Paddle's gradient ops leave out operands and results that training does not need."""
+    if op.is_complex:  # and their rules here are for real numbers
+        return False
     needed_args = {name + GRAD for name, grad in by_result(op, grads).items() if grad is not None}
     needed_outputs = {name + GRAD for name, _ in wanted}
     args, outputs = (

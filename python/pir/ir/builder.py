@@ -12,7 +12,7 @@ from pir.errors import Error
 from pir.ir import attributes, dtypes
 from pir.ir.backends import CPU, set_backend
 from pir.ir.evaluator import Evaluator, infer
-from pir.ir.ops import Op, current_evaluator, evaluating_with
+from pir.ir.ops import Op, current_evaluator, evaluating_with, pd
 from pir.ir.tensor import Dimension, Tensor, is_long, known
 from pir.symbolic import Size, is_nonnegative, maximum, symbols_of
 
@@ -107,6 +107,8 @@ class Builder(Evaluator):
                 f"uses {fact}, which is not in the IR here: it is a pattern's own result, or was"
                 " erased, or is of a trace or branch that has ended"
             )
+        if fact.dtype.is_complex:  # attributes only hold real numbers
+            return self.value(pd.as_complex(known(dtypes.as_pairs(data), fact.dtype.real)))
         sizes = list(data.flat) if data.dtype == object else []
         key = fact.dtype, fact.shape, tuple(sizes) or data.tobytes()
         return self.once(key, sizes, lambda: self.spell_known(fact))

@@ -33,6 +33,20 @@ class DType:
         return "float" in self.name
 
     @cached_property
+    def is_complex(self) -> bool:
+        return "complex" in self.name
+
+    @property
+    def real(self) -> DType:
+        """The dtype of each part of a complex number. Any other stays as it is."""
+        return _BY_NAME[f"float{self.bits // 2}"] if self.is_complex else self
+
+    @property
+    def complex(self) -> DType:
+        """The narrowest complex dtype that holds this one's floats."""
+        return complex128 if self.real is float64 else complex64
+
+    @cached_property
     def is_signed(self) -> bool:
         """Whether this is a signed integer."""
         return self.name.startswith(("int", "index"))
@@ -50,7 +64,7 @@ class DType:
         return np.inf if self.is_float else 2 ** (self.bits - self.is_signed) - 1
 
     def holds(self, number: float) -> bool:
-        return self.lowest <= number <= self.highest
+        return self.real.lowest <= number <= self.real.highest
 
     @property
     def widened(self) -> DType:
@@ -64,6 +78,8 @@ class DType:
     @property
     def signless_type(self) -> ir.Type:
         """The type in linalg and below, where ops rather than types know the sign."""
+        if self.is_complex:
+            return ir.ComplexType.get(self.real.type)
         if self.mnemonic in _NAMED_TYPES:
             return _NAMED_TYPES[self.mnemonic].get()
         return ir.IntegerType.get_signless(self.bits)
@@ -82,11 +98,14 @@ float32, float64 = DType("float32", "f32", 32), DType("float64", "f64", 64)
 uint8, int8, int16 = DType("uint8", "ui8", 8), DType("int8", "i8", 8), DType("int16", "i16", 16)
 int32, int64 = DType("int32", "i32", 32), DType("int64", "i64", 64)
 bool_ = DType("bool", "i1", 1)
+complex64 = DType("complex64", "complex<f32>", 64)
+complex128 = DType("complex128", "complex<f64>", 128)
 index = DType("index", "index", 64)  # of sizes; no tensor has it
 
 DTypeLike: TypeAlias = DType | np.dtype[Any] | type | str
 
-ALL = (float16, bfloat16, float32, float64, uint8, int8, int16, int32, int64, bool_)
+REAL = (float16, bfloat16, float32, float64, uint8, int8, int16, int32, int64, bool_)
+ALL = (*REAL, complex64, complex128)
 _NAMED_TYPES: dict[str, Any] = {
     "f16": ir.F16Type,
     "bf16": ir.BF16Type,
@@ -103,6 +122,11 @@ def as_dtype(dtype: DTypeLike | ir.Type) -> DType:
     if (found := _named(dtype)) is None:
         raise Error(f"the dtype {dtype} is not supported; there are {', '.join(map(str, ALL))}")
     return found
+
+
+def as_pairs(array: np.ndarray) -> np.ndarray:
+    """The real and imaginary parts, along a new last axis."""
+    return np.stack([array.real, array.imag], -1)
 
 
 def _named(dtype: object) -> DType | None:

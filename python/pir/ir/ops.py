@@ -61,6 +61,8 @@ class OpDef:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
         self.rules: Any = None  # a `Decomposition` for pd, a `Primitive` for cinn
+        # A primitive's work on complex tensors, as work on their parts; see `pir.cinn.complex`.
+        self.on_complex: Callable[..., Tensor] | None = None
 
     def define(self, rules: Any) -> None:
         assert self.rules is None, f"{self} is defined twice"
@@ -78,7 +80,10 @@ class OpDef:
             for item in as_list([*args.values()]):
                 if isinstance(item, Placeholder):
                     return item.within(self, args)
-        results = current_evaluator().apply(Op(self, args))
+        op = Op(self, args)
+        if self.on_complex and op.is_complex:
+            return op.call(self.on_complex)
+        results = current_evaluator().apply(op)
         if len(self.schema.results) == 1 and self.schema.results[0].kind != "tensors":
             return results[0]
         return results if self.schema.results else None
@@ -131,6 +136,12 @@ class Op:
         """The tensor operands that are present, in order."""
         found = [self.args[a.name] for a in self.definition.schema.args if a.is_tensor]
         return [t for item in found for t in as_list(item)]
+
+    @property
+    def is_complex(self) -> bool:
+        """Whether it takes a complex tensor, or is told to make one."""
+        asked = self.args.get("dtype")
+        return any(x.dtype.is_complex for x in self.tensors) or bool(asked and asked.is_complex)
 
     def again(self, /, **changes: Any) -> Any:
         """Applies the same op with some arguments changed."""

@@ -28,14 +28,16 @@ def promoted_dtype(*operands: Any) -> DType:
     if isinstance(first, DType) and all(_fits(each, first) for each in operands[1:]):
         return first  # the usual case, quickly
     typed: list[DType] = []
-    numbers: list[float] = []
+    numbers: list[complex] = []
     for each in operands:
         if isinstance(each, np.ndarray | np.generic) or _is_tensor(each):
             typed.append(dtypes.as_dtype(each.dtype))
-        elif isinstance(each, int | float | Expr):
+        elif isinstance(each, int | float | complex | Expr):
             numbers.append(0 if isinstance(each, Expr) else each)
         else:
             raise Error(f"cannot compute with a {type(each).__name__}")
+    if any(each.is_complex for each in typed) or complex in map(type, numbers):
+        typed = [each.widened for each in typed]
     if dtypes.bfloat16 in typed:  # which NumPy does not know as a float
         others = [each for each in typed if each.is_float and each is not dtypes.bfloat16]
         return max(others, key=lambda each: each.bits).widened if others else dtypes.bfloat16

@@ -46,16 +46,18 @@ TRAITS = {
     "BinaryElementWiseTrait": "ResultsBroadcastableShape",
     "CommutativeTrait": "Commutative",
     "SideEffectTrait": "MemoryEffects<[MemWrite]>",
+    "RandomTrait": "MemoryEffects<[MemAlloc]>",  # `cse` keeps equal ops apart
     "ForwardOnlyTrait": "ForwardOnlyTrait",
 }
 INTERFACES = {"InferSymbolicShapeInterface": "InferSymbolicShapeInterface"}
 
-DTYPE_GROUPS = {
+DTYPE_GROUPS: dict[str, tuple[str, ...]] = {
     "float": ("float16", "bfloat16", "float32", "float64"),
     "int": ("uint8", "int8", "int16", "int32", "int64"),
     "bool": ("bool",),
 }
 ALL_DTYPES = tuple(name for group in DTYPE_GROUPS.values() for name in group)
+DTYPE_GROUPS["complex"] = ("complex64", "complex128")  # which `all` leaves out
 GRAD = "_grad"  # after a tensor's name, it names the tensor's gradient
 BACKENDS = ("cpu", "gpu")  # by rising priority
 

@@ -94,7 +94,7 @@ class Tensor(Operators):
         return pd.transpose(self, _integers(perm, "axis") or range(self.rank)[::-1])
 
     def sum(self, axis: Axes = None, keepdims: bool = False) -> Tensor:
-        wide = None if self.dtype.is_float else dtypes.int64
+        wide = None if self.dtype.real.is_float else dtypes.int64
         return self._reduced(partial(pd.sum, dtype=wide), axis, keepdims)
 
     def mean(self, axis: Axes = None, keepdims: bool = False) -> Tensor:
@@ -264,7 +264,9 @@ Number: TypeAlias = Tensor | float | Size  # what arithmetic on a tensor accepts
 
 
 def _is_operand(other: object) -> bool:
-    return is_evaluating() and isinstance(other, Tensor | Expr | float | int | list | _ARRAYS)
+    return is_evaluating() and isinstance(
+        other, Tensor | Expr | complex | float | int | list | _ARRAYS
+    )
 
 
 def _integers(given: Any, what: str, *others: type) -> list[Any]:

@@ -12,6 +12,7 @@ from pir.ir.backends import GPU, backend_of
 from pir.ir.locations import errors_at, layer_names
 from pir.ir.passes import module_pass
 from pir.ir.scalar import Scalar, constant
+from pir.ir.tensor import Tensor
 from pir.lowering import abi, kernel_signature, llvm_ops, placement
 from pir.lowering.collectives import COLLECTIVE
 from pir.lowering.host_values import (
@@ -246,6 +247,14 @@ class _Host:
 
     tensor_collapse_shape = tensor_cast = tensor_reshape  # the first only ever gives rank 0
 
+    def builtin_unrealized_conversion_cast(self, operation: ir.Operation) -> None:
+        if not _retypes_complex([*operation.operands, *operation.results]):
+            raise Error("cannot run on the host")
+        (source,), rank = self.operands(operation), operation.result.type.rank
+        self.values.retain(operation.operands[0])
+        sizes = [*source.shape, constant(2, dtypes.index)][:rank]
+        self.values.define(operation.result, source.pointer, sizes, source.is_counted)
+
     def arith_select(self, operation: ir.Operation) -> None:
         condition, *choices = operation.operands
         if is_tensor(condition):
@@ -278,6 +287,15 @@ class _Host:
                         operands[0] = self.services.unless_stopped(Scalar.of(operands[0])).value
                     ir.Operation.create(end, [], operands)
         self.values.receive(operation.results, copy.results)
+
+
+def _retypes_complex(values: Sequence[ir.Value]) -> bool:
+    """Whether these are a complex tensor and the pairs of its parts, in either order."""
+    if len(values) != 2 or not all(map(is_tensor, values)):
+        return False
+    whole, pairs = sorted(map(Tensor.opaque, values), key=lambda x: x.rank)
+    is_paired = pairs.rank == whole.rank + 1 and pairs.dtype is whole.dtype.real
+    return whole.dtype.is_complex and is_paired
 
 
 def _most_words(main: ir.Operation) -> int:

@@ -14,7 +14,8 @@ from pir.ir.scalar import create
 
 USES_GPU = "gpu.container_module"  # on a module whose calls have a device
 COPY, MEMORY_SPACE = "bufferization.alloc_tensor", "memory_space"
-ALIASES = ("tensor.reshape", "tensor.collapse_shape", "tensor.cast")  # these rename a buffer
+RETYPE = "builtin.unrealized_conversion_cast"  # between complex numbers and pairs of their parts
+ALIASES = ("tensor.reshape", "tensor.collapse_shape", "tensor.cast", RETYPE)  # they rename a buffer
 
 
 @module_pass

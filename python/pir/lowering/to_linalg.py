@@ -5,6 +5,7 @@ from typing import Any
 
 from mlir import ir
 
+from pir.cinn.complex import RETYPING
 from pir.errors import Error, check
 from pir.ir import attributes, dtypes, functions, scalar
 from pir.ir.builder import Builder
@@ -20,6 +21,7 @@ from pir.lowering.collectives import Collectives
 from pir.lowering.host_arithmetic import HostArithmetic
 from pir.lowering.kernel_signature import KERNEL
 from pir.lowering.outlining import Outliner
+from pir.lowering.placement import RETYPE
 from pir.passes.parameters import name_of
 from pir.passes.regions import inline_regions
 from pir.symbolic import Call, Size, Symbol, delinearize
@@ -110,6 +112,8 @@ class _Lowering(Rewriter):
             self._arithmetic.lower(op)
         elif op.definition is cinn.reshape:
             op.out.value = self._reshape(op.x, op.out)
+        elif op.definition in RETYPING:
+            op.out.value = create(RETYPE, op.out.type, [self.builder.value(op.x)])
         else:
             self._call([op], op.results, op.results)
         return op.results

@@ -8,13 +8,14 @@ from typing import Any
 
 from pir.errors import Error, check
 from pir.ir import dtypes
-from pir.ir.ops import pd
+from pir.ir.ops import as_list, pd
 from pir.ir.tensor import Tensor, known
 from pir.paddle_format import control_flow
 from pir.paddle_format.arguments import Intermediate, read_arguments
 from pir.paddle_format.arrays import Array
 from pir.paddle_format.graph import ArrayType, Node, TensorType
 from pir.pd.common import widened
+from pir.pd.random import exponential_like
 
 Converter = Callable[..., Sequence[Any]]
 CONVERTERS: dict[str, Converter] = {}
@@ -54,9 +55,14 @@ def same_value(node: Node, x: Any, *others: Any) -> Sequence[Any]:
     return [x]
 
 
-@converter()
-def assign_value_(node: Node, overwritten: Tensor) -> Sequence[Any]:
-    return [pd.assign_value(**read_arguments(pd.assign_value.schema, [], node.attributes))]
+@converter("assign_value", "assign_value_")
+def assign_value(node: Node, *overwritten: Tensor) -> Sequence[Any]:
+    """The file has each complex value as a pair, where the IR's attributes only hold real ones."""
+    values = node.attribute("values", list)
+    args = read_arguments(pd.assign_value.schema, [], node.attributes | {"values": as_list(values)})
+    if not any(isinstance(value, list) for value in values):
+        return [pd.assign_value(**args)]
+    return [pd.as_complex(pd.assign_value((*args["shape"], 2), args["dtype"].real, args["values"]))]
 
 
 @converter()
@@ -66,6 +72,12 @@ def full(node: Node) -> Sequence[Any]:
     if not args["shape"] and isinstance(declared := node.results[0].type, TensorType):
         args["shape"] = [abs(size) for size in declared.shape]
     return [pd.full(**args)]
+
+
+@converter()
+def exponential_(node: Node, overwritten: Tensor) -> Sequence[Any]:
+    """Paddle has no variant of it that leaves its operand alone."""
+    return [exponential_like(overwritten, node.attribute("lam", float))]
 
 
 @converter()

@@ -133,7 +133,9 @@ class _Exporter:
         """Paddle's loop has one region, so the test runs before it and again at its end."""
         test, body = functions.body(operation, 0), functions.body(operation, 1)
         types = list(map(_type, operation.results))
-        first = self.block(test, operands)
+        going_on, *initial = self.block(test, operands)
+        # Paddle overwrites the condition, which an outer loop's next trip may still need.
+        first = [*self.add("assign", [going_on], [_CONDITION]), *initial]
         block = self.region(types, lambda carried: self.block(test, self.block(body, carried)))
         return self.add("while", first, types, blocks=[block])
 

@@ -10,7 +10,13 @@ from pir.paddle_format.arguments import definition_for
 from pir.paddle_format.graph import ABSENT, Block, Node, errors_in
 
 # Which operand these ops, which have no schema, overwrite with their first result.
-_TARGETS = {"assign_value_": 0, "assign_out_": 1, "array_write_": 0, "array_pop": 0}
+_TARGETS = {
+    "assign_value_": 0,
+    "assign_out_": 1,
+    "array_write_": 0,
+    "array_pop": 0,
+    "exponential_": 0,
+}
 _IGNORE_OLD_VALUE = ("assign_value_", "assign_out_")
 _DETACH = "share_data_"  # without the underscore, it gives a value of its own
 

@@ -4,9 +4,8 @@ from pir.ir import dtypes
 
 VERSION = 4  # of the format, as Paddle 3.3 writes it
 DIALECTS = {"0": "builtin.", "1": "", "2": "cf.", "3": "custom_op.", "4": "pd_dist."}
-ELEMENT_TAGS = {
-    dtype.name: f"0.t_{'bool' if dtype is dtypes.bool_ else dtype.mnemonic}" for dtype in dtypes.ALL
-}
+_SPELLINGS = {"bool": "bool", "complex64": "c64", "complex128": "c128"}  # where they are not MLIR's
+ELEMENT_TAGS = {d.name: f"0.t_{_SPELLINGS.get(d.name, d.mnemonic)}" for d in dtypes.ALL}
 UNDEFINED_DTYPE = ("Undefined(ALL_DTYPE)", "Undefined", "undefined")  # the first is written
 DTYPE_CODES = {  # in protobuf messages: those of the older format, and those in a weights file
     **{"bool": 0, "int16": 1, "int32": 2, "int64": 3, "float16": 4, "float32": 5, "float64": 6},

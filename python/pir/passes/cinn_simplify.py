@@ -1,12 +1,13 @@
 """Algebra on primitives. Chains of views come out as one view, and broadcasts as late as can be."""
 
+import itertools
 import operator
 from collections.abc import Sequence
 
 import numpy as np
 from mlir import ir
 
-from pir.cinn.axes import inverse, permuted
+from pir.cinn.axes import inverse, permuted, replaced
 from pir.cinn.builder import CinnBuilder
 from pir.cinn.primitive import Kind
 from pir.ir import functions
@@ -138,6 +139,22 @@ def slice_of_slice(
 ) -> Tensor:
     firsts = [a + b * stride for a, b, stride in zip(offsets, starts, strides, strict=True)]
     return cinn.slice(x, firsts, shape, np.multiply(strides, steps).tolist())
+
+
+@simplify.on(cinn.as_real(cinn.as_complex(var.x)), cinn.as_complex(cinn.as_real(var.x)))
+def drop_retyping_and_back(x: Tensor, out: Tensor) -> Tensor:
+    return cinn.reshape(x, out.shape) if x.shape != out.shape else x
+
+
+@simplify.on(cinn.slice)
+def slice_of_concat(x: Tensor, starts: Sizes, shape: Sizes, steps: Ints) -> Tensor | None:
+    """Takes a part back as it was. So arithmetic on complex numbers never interleaves theirs."""
+    if (inner := x.made_by(cinn.concat)) and set(steps) == {1}:
+        offsets = itertools.accumulate((part.shape[inner.axis] for part in inner.xs), initial=0)
+        for part, offset in zip(inner.xs, offsets, strict=False):
+            if part.shape == shape and starts == replaced([0] * x.rank, inner.axis, offset):
+                return part
+    return None
 
 
 @simplify.on(*ELEMENTWISE)

@@ -21,6 +21,11 @@ def pd_expand(function: ir.Operation, *, gradients: bool = False) -> None:
         definition = definition_of(name) if gradients else None
         return name.startswith(f"{CUSTOM}.") or bool(definition and definition.schema.forward)
 
+    expand(function, is_expanded)
+
+
+def expand(function: ir.Operation, is_expanded: Callable[[str], bool]) -> None:
+    """Replaces the ops that a test of their names selects."""
     if any(is_expanded(operation.name) for operation in functions.nested_operations(function)):
         builder = _Expander(functions.body(function), is_expanded)
         Rewriter(builder, builder.expand).run(function)

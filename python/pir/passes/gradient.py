@@ -21,6 +21,7 @@ from pir.ir.schema import GRAD
 from pir.ir.tensor import Tensor, known
 from pir.passes.cinn_simplify import simplify
 from pir.passes.parameters import merged_parameters
+from pir.passes.random_keys import draw_once
 from pir.passes.regions import inline_regions
 from pir.pd.builder import MixedBuilder
 
@@ -33,6 +34,7 @@ def pd_grad(module: ir.Operation, *, wrt: str = "") -> None:
 
 def differentiate(function: ir.Operation, wrt: Sequence[str] | None) -> None:
     inline_regions(function)
+    draw_once(function)  # since gradients build ops again
     entry, parameters = functions.body(function), merged_parameters(function)
     analysis, end = Analysis().run(function), functions.terminator(entry)
     inputs = dict(zip(functions.names(function, "arg"), entry.arguments, strict=True))

@@ -4,6 +4,7 @@ from functools import partial
 
 from mlir import ir
 
+from pir.cinn.complex import RETYPING
 from pir.cinn.primitive import KNOWN, Kind, kind_of
 from pir.errors import Error
 from pir.ir import attributes, functions
@@ -93,6 +94,9 @@ class _Selection:
                 _write_backend(operation, CPU)
             return
         op = self.analysis.read(operation, definition)
+        if definition in RETYPING:
+            self.homes[operation.result] = self.home(operation.operands[0])
+            return
         if kind_of(op) is Kind.HOST or definition in KNOWN:
             backend = op.to if definition is cinn.copy else CPU
             self.homes.update(dict.fromkeys(operation.results, backend))

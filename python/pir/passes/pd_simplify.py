@@ -37,7 +37,9 @@ canonical.on(pd.assign, pd.cast, pd.reshape, pd.flatten, pd.squeeze, pd.expand, 
 
 
 @canonical.on(pd.dropout)
-def drop_dropout(x: Tensor, p: Tensor, mode: str) -> Tensor:
+def drop_dropout(x: Tensor, p: Tensor, is_test: bool, mode: str) -> Tensor | None:
+    if not is_test:
+        return None
     return x if mode == "upscale_in_train" else pd.scale(x, 1 - p)
 
 

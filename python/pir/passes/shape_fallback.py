@@ -66,13 +66,13 @@ class _ShapeFusions(Analysis):
 
 
 def _can_fall_back(op: Op) -> bool:
-    """`pd` lacks most arithmetic on bools."""
+    """`pd` lacks most arithmetic on bools, and has no single op for a hash."""
     if not works_on_scalars(op):
         return False
     if kind_of(op) is not Kind.ELEMENTWISE:
         return True
-    kernel = pd[op.definition.rules.pd_name or op.definition.schema.name].schema.kernel
-    return op.tensors[-1].dtype.name in kernels()[kernel.func].dtypes
+    name = op.definition.rules.pd_name or op.definition.schema.name
+    return name in pd and op.tensors[-1].dtype.name in kernels()[pd[name].schema.kernel.func].dtypes
 
 
 def _members(fusion: ir.Operation) -> list[ir.Operation]:

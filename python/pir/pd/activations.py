@@ -12,7 +12,6 @@ from pir.pd.cases import case, f32, f64
 from pir.pd.common import (
     channel_axis,
     check_choice,
-    check_inference,
     choose,
     normalized_axes,
     spread,
@@ -83,7 +82,8 @@ def prelu(x: Tensor, alpha: Tensor, data_format: str, mode: str) -> Tensor:
 
 @define(case(_X, 0.1, 0.4))
 def rrelu(x: Tensor, lower: float, upper: float, is_test: bool) -> Tensor:
-    check_inference(is_test)
+    if not is_test:
+        return choose(x > 0, x, x * pd.uniform(x.shape, x.dtype, lower, upper))
     return pd.leaky_relu(x, float(np.float32(lower + upper)) / 2)
 
 

@@ -67,7 +67,7 @@ def floor_divide(x: Tensor, y: Tensor) -> Tensor:
 @define(case(f32[2, 9].within(0.1, 3), f32[9]), case(i64[3].of(2, -3, 7), i64[3].of(10, 3, 0)))
 def elementwise_pow(x: Tensor, y: Tensor) -> Tensor:
     x, y = promoted(x, y)
-    if x.dtype.is_float:
+    if x.dtype.real.is_float:
         return cinn.pow(*aligned(x, y))
     exact = cinn.pow(*aligned(x.astype(dtypes.float64), y.astype(dtypes.float64)))
     return cinn.round(exact).astype(x.dtype)

@@ -54,7 +54,7 @@ def case(*positional: Any, **named: Any) -> Case:
     return Case(positional, named)
 
 
-f16, bf16, f32, f64, u8, i8, i16, i32, i64, b8 = map(Sample, dtypes.ALL)
+f16, bf16, f32, f64, u8, i8, i16, i32, i64, b8, c64, c128 = map(Sample, dtypes.ALL)
 
 # For elementwise ops of two operands.
 PAIRS = [case(f32[3, 17], f32[3, 17]), case(f64[2, 1, 5], f64[4, 1]), case(i64[7], i64[()])]

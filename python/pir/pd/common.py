@@ -67,10 +67,12 @@ def promoted(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     """Paddle's promotion: the wider dtype wins, but rank 0 yields within its own family."""
 
     def priority(t: Tensor) -> tuple[bool, bool, bool, int]:
-        return t.dtype.is_float, t.dtype is not dtypes.bool_, t.rank > 0, t.dtype.bits
+        return t.dtype.real.is_float, t.dtype is not dtypes.bool_, t.rank > 0, t.dtype.real.bits
 
     dtype = max(x, y, key=priority).dtype
-    if x.dtype is not y.dtype and priority(x) == priority(y):
+    if x.dtype.is_complex or y.dtype.is_complex:
+        dtype = dtype.complex
+    elif x.dtype is not y.dtype and priority(x) == priority(y):
         dtype = dtypes.float32 if dtype.is_float else dtypes.int16
     return x.astype(dtype), y.astype(dtype)
 
@@ -102,7 +104,7 @@ def widened(x: Tensor) -> Tensor:
 
 
 def as_float(x: Tensor) -> Tensor:
-    return x if x.dtype.is_float else x.astype(dtypes.float32)
+    return x if x.dtype.real.is_float else x.astype(dtypes.float32)
 
 
 def round_half_away(x: Tensor) -> Tensor:

@@ -65,5 +65,6 @@ def kernel_key(op: Op, chosen: str, home: Callable[[Tensor], str]) -> KernelKey:
 
 def check_dtype(op: Op) -> None:
     name, dtype = op.definition.schema.kernel.func, kernel_dtype(op)
+    dtype = next((x.dtype for x in op.tensors if x.dtype.is_complex), dtype)  # on any operand
     if dtype is not None and dtype.name not in (allowed := kernels()[name].dtypes):
         raise Error(f"has no kernel '{name}' for {dtype}; there is one for {', '.join(allowed)}")

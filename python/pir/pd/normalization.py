@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pir.cinn.axes import replaced
 from pir.errors import check
 from pir.ir.ops import Op, cinn, pd
-from pir.ir.tensor import Ints, Number, Tensor
+from pir.ir.tensor import Ints, Number, Tensor, as_tensor
 from pir.pd.cases import case, f32
 from pir.pd.common import (
     along,
@@ -13,12 +13,14 @@ from pir.pd.common import (
     channels_last,
     check_choice,
     check_inference,
+    choose,
     in_format,
     spread,
     widened,
 )
+from pir.pd.common_random import Draws
 from pir.pd.common_windows import pad_space
-from pir.pd.rules import define, define_widened
+from pir.pd.rules import define, define_gradient, define_widened
 from pir.symbolic import product
 
 _STATISTICS = f32[5].weight, f32[5].within(0.5, 2).weight
@@ -145,7 +147,19 @@ def spectral_norm(
 
 
 @define(case(f32[2, 9], None, 0.25), case(f32[2, 9], None, 0.25, mode="downgrade_in_infer"))
-def dropout(x: Tensor, p: Number, is_test: bool, mode: str) -> Tensor:
-    check_inference(is_test or p == 0)
+def dropout(op: Op, x: Tensor, p: Number, is_test: bool, mode: str) -> Tensor:
     check_choice("mode", mode, ("upscale_in_train", "downgrade_in_infer"))
-    return x if mode == "upscale_in_train" else pd.scale(x, 1 - p)
+    if is_test:
+        return x if mode == "upscale_in_train" else pd.scale(x, 1 - p)
+    check(op.seed_tensor is None, "cannot take its seed from a tensor")
+    wide = widened(x)
+    chance = as_tensor(p, wide.dtype).astype(wide.dtype)
+    is_kept = Draws(op.seed * op.fix_seed).uniform(x.shape, wide.dtype) >= chance
+    scale = 1 / (1 - chance) if mode == "upscale_in_train" else as_tensor(1, wide.dtype)
+    return choose(is_kept, wide * choose(chance < 1, scale, 0), 0).astype(x.dtype)
+
+
+@define_gradient
+def dropout_grad(op: Op, out_grad: Tensor, p: Number, is_test: bool, mode: str) -> Tensor:
+    check_inference(is_test or p == 0)  # the IR has no mask, and a new draw would give another
+    return dropout(op, out_grad, p, True, mode)

@@ -26,6 +26,10 @@ class Input:
     shape: tuple[int | str, ...]
 
 
+# The last input of a model that draws random numbers. The runtime gives it, not the caller.
+RANDOM_KEY = Input("pir.random_key", "int64", ())
+
+
 @dataclass(frozen=True)
 class Output:
     name: str

@@ -4,16 +4,18 @@ import dataclasses
 import math
 import numbers
 import os
+import random
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from pir.errors import Error
 from pir.runtime import host, mpi, pirx, weights
-from pir.runtime.artifact import Artifact, Input, OnCpu, Output
+from pir.runtime.artifact import RANDOM_KEY, Artifact, Input, OnCpu, Output
 from pir.runtime.binding import Timing
 from pir.runtime.engine import Engine
 from pir.runtime.files import in_file
@@ -47,6 +49,7 @@ class Model:
 
     `threads` is capped by the cores that the process may use, which is also the default.
     `memory_limit` (bytes; by default all that it may use) and `timeout` (seconds) bound each call.
+    Random ops draw other numbers at each call. A `seed` makes that series of calls repeatable.
     A model for a GPU also takes tensors that are there, by DLPack, and then gives `DeviceArray`s.
     """
 
@@ -56,11 +59,14 @@ class Model:
         threads: int | None = None,
         memory_limit: int | None = None,
         timeout: float | None = None,
+        seed: int | None = None,
     ) -> None:
         _require_positive("threads", threads, numbers.Integral, "integer")
         _require_positive("memory_limit", memory_limit, numbers.Integral, "number of bytes")
         _require_positive("timeout", timeout, numbers.Real, "number of seconds")
-        self._options = threads, memory_limit, timeout
+        self._options = threads, memory_limit, timeout, seed
+        self._keys = _source_of_keys(seed)
+        self._draws = artifact.inputs[-1:] == (RANDOM_KEY,)
         host.require_cpu(artifact.machine, artifact.cpu_features)
         cores = host.usable_cores()
         self._job = mpi.join(artifact.ranks) if artifact.ranks > 1 else None
@@ -79,7 +85,7 @@ class Model:
         gpu_limit = int(memory_limit or _NO_MEMORY_LIMIT)
         self._gpu = GpuEngine(self._artifact, engine, gpu_limit) if artifact.gpu else None
         self._engine = self._gpu or engine
-        self._signature = Signature(artifact.inputs, self._gpu.adopt if self._gpu else None)
+        self._signature = Signature(self.inputs, self._gpu.adopt if self._gpu else None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the code, the weights and the options as they were given."""
@@ -87,7 +93,7 @@ class Model:
 
     @property
     def inputs(self) -> tuple[Input, ...]:
-        return self._artifact.inputs
+        return self._artifact.inputs[:-1] if self._draws else self._artifact.inputs
 
     @property
     def outputs(self) -> tuple[Output, ...]:
@@ -122,9 +128,17 @@ class Model:
         return self._run(arrays, named, self._engine.run)
 
     def _run(self, arrays: Any, named: Any, run: Callable[[list[np.ndarray]], T]) -> T:
+        if self._draws:
+            run = partial(self._run_with_key, run)
         if self._job is None:
             return run(self._signature.bind(arrays, named))
         return self._job.call(self._artifact, lambda: self._signature.bind(arrays, named), run)
+
+    def _run_with_key(self, run: Callable[[list[np.ndarray]], T], inputs: list[np.ndarray]) -> T:
+        key = np.array(self._keys.getrandbits(64) - 2**63, np.int64)
+        if self._job:  # what every rank holds whole must be the same on all
+            self._job.take_from_first_rank(key)
+        return run([*inputs, key])
 
     def profile(self, /, *arrays: Any, **named: Any) -> Profile:
         """Makes one call, and times each kernel in it."""
@@ -159,6 +173,7 @@ def load(
     timeout: float | None = None,
     *,
     map_weights: bool = False,
+    seed: int | None = None,
 ) -> Model:
     """Loads a `.pirx` file. It holds native code: load only files that you trust.
 
@@ -170,7 +185,16 @@ def load(
         path = pirx.path_of_rank(path, mpi.join(ranks).rank)
     artifact = pirx.read(path, map_weights=map_weights)
     with in_file(path):
-        return Model(artifact, threads, memory_limit, timeout)
+        return Model(artifact, threads, memory_limit, timeout, seed)
+
+
+def _source_of_keys(seed: int | None) -> random.Random:
+    """Without a seed it has no state, so forked processes do not repeat each other."""
+    if seed is None:
+        return random.SystemRandom()
+    if not isinstance(seed, numbers.Integral) or isinstance(seed, bool) or int(seed) < 0:
+        raise Error(f"seed must be an integer of 0 or more, not {seed!r}")
+    return random.Random(int(seed))
 
 
 def _require_positive(name: str, value: Any, kind: type, description: str) -> None:

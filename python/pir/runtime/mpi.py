@@ -108,6 +108,10 @@ class Job:
                 self._abort(str(error) or type(error).__name__)
             return outputs
 
+    def take_from_first_rank(self, array: np.ndarray) -> None:
+        """Overwrites the array. All ranks must ask, within a `call`."""
+        wait(self._world.Ibcast(array.reshape(-1)))
+
     def _agree(self, digest: int, problem: str | None, shapes: object) -> None:
         """Raises on every rank, or on none."""
         meeting = self._meet(is_staying=True, has_problem=problem is not None, digest=digest)

@@ -8,7 +8,7 @@ import pir
 from pir.ir import dtypes
 from pir.ir.ops import as_list
 
-from .reference import Substitute, expected
+from .reference import Drawn, Substitute, expected
 from .samples import Given, drawn, mapped
 
 TOLERANCE = {"float16": 2e-3, "bfloat16": 1.6e-2, "float32": 2e-5, "float64": 1e-11}
@@ -81,15 +81,19 @@ def build_program(runs):
 def compare(have, want, what):
     if have.dtype == np.uint16:
         have = have.view(dtypes.bfloat16.numpy)
-    tolerance = TOLERANCE.get(have.dtype.name, 0)
+    if isinstance(want, Drawn):
+        assert (have.dtype, have.shape) == (want.dtype, want.shape), what
+        return
+    tolerance = TOLERANCE.get(have.real.dtype.name, 0)
     if isinstance(want, Substitute):
-        tolerance = tolerance and max(tolerance, TOLERANCE.get(want.array.dtype.name, 0))
+        tolerance = tolerance and max(tolerance, TOLERANCE.get(want.array.real.dtype.name, 0))
         with np.errstate(all="ignore"):
             is_own = have.dtype == want.own.numpy
             want = want.array.astype(have.dtype) if is_own else want.array
     assert (have.dtype, have.shape) == (want.dtype, want.shape), what
     if tolerance:
-        have, want = have.astype(np.float64), want.astype(np.float64)
+        wide = np.complex128 if have.dtype.kind == "c" else np.float64
+        have, want = have.astype(wide), want.astype(wide)
         finite = np.abs(want[np.isfinite(want)])
         typical = (finite / finite.size).sum()  # their own sum may overflow
         np.testing.assert_allclose(have, want, tolerance, tolerance * min(typical, 4), err_msg=what)

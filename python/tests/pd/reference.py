@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 from functools import partial
+from typing import NamedTuple
 from warnings import catch_warnings, filterwarnings
 
 import numpy as np
@@ -29,10 +30,28 @@ def expected(op, args):
     used = next(iter(usable), own if own.is_float else dtypes.int64)
     if op.schema.name in FAULTY_IN_FLOAT64:
         used = dtypes.float32
+    if (op.schema.name, own) == ("exp", dtypes.complex128):  # which Paddle computes with expf
+        used = dtypes.complex64
     if own.widened is not own:  # Paddle's CPU rounds after every step; ours computes in float32
         used = own.widened
     results = run_in_paddle(op, retyped(op, args, own, used))
+    if draws(op, args):
+        return [
+            Drawn(own.numpy if r.dtype == used.numpy and used is not own else r.dtype, r.shape)
+            for r in results
+        ]
     return [Substitute(r, own) if r.dtype == used.numpy and used is not own else r for r in results]
+
+
+def draws(op, args):
+    return "RandomTrait" in op.schema.traits and not args.get("is_test")
+
+
+class Drawn(NamedTuple):
+    """All that random results have in common. `test_random.py` checks their distributions."""
+
+    dtype: np.dtype
+    shape: tuple[int, ...]
 
 
 class Substitute:
@@ -131,7 +150,9 @@ STAND_INS = {
     "depthwise_conv3d_bias": with_bias(C.conv3d),
     "dequantize_linear": dequantize,
     # Python turns integers into floats before the op sees them.
-    "divide": lambda x, y: (C.divide if x.is_floating_point() else C.trunc_divide)(x, y),
+    "divide": lambda x, y: (
+        C.divide if x.is_floating_point() or x.is_complex() else C.trunc_divide
+    )(x, y),
     "empty": lambda *args: paddle.zeros_like(C.empty(*args)),
     "empty_like": lambda *args: paddle.zeros_like(C.empty_like(*args)),
     "flash_attn": attention,

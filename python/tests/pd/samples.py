@@ -16,6 +16,8 @@ class Given:
     """A sample, and the elements drawn for it."""
 
     def __init__(self, sample, array):
+        if sample.dtype.is_complex and array.dtype.kind != "c":  # the first case, in every dtype
+            array = np.asarray(array + 1j * np.cos(array * 7))
         self.sample, self.array = sample, array.astype(sample.dtype.numpy)
 
     def __repr__(self):
@@ -26,6 +28,8 @@ def draw(sample, rng):
     dtype, shape = sample.dtype, sample.shape
     if sample.elements is not None:
         array = np.reshape(sample.elements, shape)
+    elif dtype.is_complex:
+        array = rng.normal(size=(*shape, 2)) @ [1, 1j]
     elif dtype.is_float:
         array = rng.uniform(*sample.bounds, shape) if sample.bounds else rng.normal(size=shape)
     else:

@@ -106,7 +106,7 @@ def test_huge_sizes_cost_no_more_ops():
         (pd.einsum, [[f32[2, 3]], "ij->ik"], "cannot give the result 'ik'"),
         (pd.grid_sample, [f32[2, 1, 3, 3], f32[1, 2, 2, 2]], "has 1 grids for 2 images"),
         (pd.conv2d_transpose, [f32[1, 3, 4, 4], f32[2, 1, 2, 2]], "the input has 3 channels"),
-        (pd.rrelu, [f32[2], 0.1, 0.2, False], "training mode"),
+        (pd.dropout_grad, [None, f32[2], 0.1, False], "training mode"),
         (pd.prelu, [f32[2], f32[1], "NCHW", "each"], "mode 'each'; there are all, channel"),
         (pd.prior_box, [f32[1, 1, 1, 1]] * 2 + [[1], [], [float("inf")], [1] * 4], "not inf"),
     ],

@@ -15,7 +15,7 @@ from pir.pd.kernel_key import kernels
 
 from ..interpreter import Uninterpretable, interpreted
 from .calls import traced
-from .reference import KERNELS, in_paddle
+from .reference import KERNELS, draws, in_paddle
 from .samples import FORWARD_OPS, arguments, drawn, kernel_dtype, retyped
 
 FLOATS = [dtype for dtype in dtypes.ALL if dtype.is_float]
@@ -50,7 +50,8 @@ def floats_among(op, args):
 
 def is_differentiable(op):
     has_kernel = "float64" in kernels()[op.schema.kernel.func].dtypes
-    return has_kernel and "ForwardOnlyTrait" not in op.schema.traits
+    is_random = draws(op, arguments(op, op.rules.cases[0]))
+    return has_kernel and not is_random and "ForwardOnlyTrait" not in op.schema.traits
 
 
 def has_result(op, args, *kinds):

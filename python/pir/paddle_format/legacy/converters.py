@@ -16,6 +16,7 @@ from pir.paddle_format.graph import ArrayType, TensorType
 from pir.paddle_format.legacy.binding import Call, definitions_for, output_slots
 from pir.paddle_format.legacy.description import Operation
 from pir.paddle_format.tensor_types import check_limits, type_of
+from pir.pd.random import exponential_like
 from pir.symbolic import product
 
 Converter = Callable[[Call], Sequence[Any]]
@@ -164,6 +165,19 @@ def scale(call: Call) -> Sequence[Any]:
     if call.attributes.get("bias_after_scale", True):
         return [call.apply(bias=0.0)[0] + bias]
     return call.apply(x=x + bias, bias=0.0)
+
+
+@converter("uniform_random", "randint")
+def evenly_drawn(call: Call) -> Sequence[Any]:
+    """Each has lost an attribute since, which Paddle's Python never set."""
+    name = "seed" if call.op.type == "randint" else "diag_num"
+    check(not call.attributes.get(name), f"has a {name}, which is not supported")
+    return call.apply()
+
+
+@converter()
+def exponential(call: Call) -> Sequence[Any]:
+    return [exponential_like(call["X"], call.attributes.get("lambda", 1.0))]
 
 
 @converter("pow")
