@@ -66,7 +66,7 @@ def stft(
     return pd.fft_r2c(windowed, [1], "ortho" if normalized else "backward", True, onesided)
 
 
-@define_widened(case(f32[2, 7, 5], 3), case(f32[4, 6, 3], 2, 0), case(f64[2, 3], 5))
+@define_widened(case(f32[2, 7, 5], 3), case(f32[4, 6, 3], 2, 0), case(f64[2, 3], 2))
 def overlap_add(x: Tensor, hop_length: int, axis: int) -> Tensor:
     """Cuts the frames into pieces of one hop, delays piece i of each by i hops, and adds up."""
     check(x.rank >= 2 and axis in (0, -1), "needs frames, along the axis 0 or -1")
