@@ -8,6 +8,7 @@
   doc: A constant list of integers.
   args: (int64_t[] value, DataType dtype = DataType::INT64, Place place = CPUPlace())
   kernel: {data_type: dtype, backend: place, dtypes: "int32, int64"}
+  legacy: false
 
 - op: full_like
   doc: A tensor of the shape of x, filled with one value.

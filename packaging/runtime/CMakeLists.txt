@@ -12,7 +12,7 @@ install(DIRECTORY ${SOURCE}/runtime ${SOURCE}/inference DESTINATION pir
 foreach(name __init__ errors model_files)
   install(FILES ${SOURCE}/${name}.py DESTINATION pir)
 endforeach()
-foreach(name __init__ arrays command measuring progress run)
+foreach(name __init__ arrays command measuring progress run shapes)
   install(FILES ${SOURCE}/cli/${name}.py DESTINATION pir/cli)
 endforeach()
 install(FILES ${ROOT}/LICENSE DESTINATION ${SKBUILD_METADATA_DIR}/licenses)

@@ -21,12 +21,15 @@ from pir.ir.backends import CPU, GPU
 from pir.ir.context import session
 from pir.ir.passes import INLINING, run_pipeline
 from pir.lowering import abi
+from pir.passes.final_squeezes import SQUEEZED
 from pir.passes.hoisting import Weights, run_hoisted
 from pir.passes.parameters import hoisted_in
 from pir.passes.specialization import specialize
 from pir.program import Program, check_program
 from pir.runtime import Model, mpi, pirx
 from pir.runtime.artifact import Artifact, Input, Launch, Output
+from pir.spmd.attributes import RANKS
+from pir.spmd.graph import is_sharded
 from pir.spmd.partitioning import partition
 from pir.spmd.weights import weights_of_rank
 
@@ -101,7 +104,10 @@ def build_artifacts(
     source, program = program._source, program.clone()
     with session():
         run_pipeline(program.module, "pd-expand")  # the cache's key must cover what users' ops mean
-        specialize(functions.main_function(program.module.operation), shapes or {})
+        main = functions.main_function(program.module.operation)
+        if not is_sharded(main) and RANKS not in main.attributes:  # a rank sees only its block
+            run_pipeline(program.module, "pd-defer-squeezes")
+        specialize(main, shapes or {})
         ranks = partition(program.module)
     if ranks and isinstance(family, gpus.Target):
         raise Error("a sharded program can only be compiled for the CPU")
@@ -213,5 +219,9 @@ def _signature(main: ir.Operation) -> tuple[tuple[Input, ...], tuple[Output, ...
     if len(set(names)) < len(names):
         raise Error(f"two inputs have one name: {names}")
     inputs = map(Input, names, map(dtype, types.inputs), functions.argument_shapes(main))
-    outputs = zip(functions.names(main, "res"), types.results, strict=True)
-    return tuple(inputs), tuple(Output(name, dtype(type), type.rank) for name, type in outputs)
+    notes = functions.annotations(main, "res")
+    outputs = (
+        Output(name, dtype(type), type.rank, tuple(note.get(SQUEEZED, ())))
+        for name, type, note in zip(functions.names(main, "res"), types.results, notes, strict=True)
+    )
+    return tuple(inputs), tuple(outputs)

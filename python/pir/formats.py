@@ -10,11 +10,6 @@ from pir.model_files import JSON_SUFFIX, MLIR_SUFFIXES
 _WRITERS = {JSON_SUFFIX: paddle_format, **dict.fromkeys(MLIR_SUFFIXES, mlir_format)}
 
 
-def is_mlir(path: Path) -> bool:
-    """Any other program that `find_model` gives is Paddle's."""
-    return path.suffix.lower() in MLIR_SUFFIXES
-
-
 def writer_of(path: Path) -> ModuleType:
     """The module that has `write` for it."""
     if (found := _WRITERS.get(path.suffix.lower())) is None:

@@ -40,6 +40,11 @@ def find_model(path: Path) -> Path:
     return path
 
 
+def is_mlir(path: Path) -> bool:
+    """Any other program that `find_model` gives is Paddle's."""
+    return path.suffix.lower() in MLIR_SUFFIXES
+
+
 def find_weights(program: Path) -> Path:
     """Those of a Paddle program: one file, or else a folder with a file for each weight."""
     if program.suffix.lower() in _SUFFIXES:

@@ -14,7 +14,7 @@ from mlir import ir
 import pir.pipelines  # noqa: F401 (registers every pass)
 from pir import mlir_format, paddle_format
 from pir.errors import Error, check
-from pir.formats import is_mlir, writer_of
+from pir.formats import writer_of
 from pir.frontend.arguments import as_names
 from pir.frontend.calling import call
 from pir.frontend.function import Function
@@ -25,7 +25,7 @@ from pir.ir import cloning, functions
 from pir.ir.context import session
 from pir.ir.passes import run_pipeline
 from pir.ir.tensor import Tensor
-from pir.model_files import find_model, fingerprint
+from pir.model_files import find_model, fingerprint, is_mlir
 from pir.passes.parameters import weights_named_in
 from pir.passes.weight_inputs import turn_into_inputs
 from pir.runtime.files import checked_path, in_file

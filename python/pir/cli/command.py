@@ -29,6 +29,15 @@ class Command(argparse.ArgumentParser):
         except KeyboardInterrupt:
             sys.exit(128 + signal.SIGINT)
 
+    def add_shape_option(self) -> None:
+        self.add_argument(
+            "--shape",
+            action="append",
+            default=[],
+            metavar="NAME=?x3x224x224",
+            help="the sizes of an input, in place of the declared ones; ? makes one open",
+        )
+
     def add_compiler_options(self) -> None:
         self.add_argument(
             "--target", help="cpu (the default), cpu:<LLVM CPU name>, cuda, cuda:emulate, ..."

@@ -11,6 +11,7 @@ import pir
 from pir.cli import arrays, measuring
 from pir.cli.command import Command, assignments
 from pir.cli.progress import progress_bar
+from pir.cli.shapes import load_with_shapes
 from pir.errors import Error
 from pir.runtime import Model
 from pir.runtime.files import atomic_write
@@ -41,7 +42,7 @@ def _check_options(options: argparse.Namespace) -> None:
 
 
 def _load_compiled(options: argparse.Namespace) -> Model:
-    for name in ("target", "plain", "no_winograd", "check_accuracy", "report"):
+    for name in ("target", "shape", "plain", "no_winograd", "check_accuracy", "report"):
         if getattr(options, name):
             flag = name.replace("_", "-")
             raise Error(f"{options.model} is compiled already, and --{flag} needs the program")
@@ -49,7 +50,7 @@ def _load_compiled(options: argparse.Namespace) -> Model:
 
 
 def _compile_and_run(inputs: Mapping[str, np.ndarray], options: argparse.Namespace) -> None:
-    program = pir.load(options.model)
+    program, shapes = load_with_shapes(options.model, options.shape)
     from pir import compiler, report  # late: a .pirx file needs no compiler
     from pir.cli import peaks
 
@@ -64,6 +65,7 @@ def _compile_and_run(inputs: Mapping[str, np.ndarray], options: argparse.Namespa
         artifact = compiler.build_artifact(
             program,
             options.target or "cpu",
+            shapes=shapes,
             optimize=not options.plain,
             winograd=not options.no_winograd,
             check_accuracy=options.check_accuracy,
@@ -109,7 +111,7 @@ def _run(
 def _command() -> Command:
     command = Command("pir-run", description="Runs a model, and summarises its outputs.")
     add = command.add_argument
-    add("model", help="a Paddle model's folder or .json file, a .mlir file or a .pirx file")
+    add("model", help="a Paddle model or its folder, a .mlir file or a .pirx file")
     add("inputs", nargs="*", default=[], help="x=image.npy, or x=1x3x224x224xf32 for random data")
     add("-o", "--output", metavar="OUT.npy", help="several outputs go to OUT.0.npy, OUT.1.npy, ...")
     add(
@@ -122,6 +124,7 @@ def _command() -> Command:
     add("--profile", action="store_true", help="time each kernel")
     add("--report", metavar="OUT.html", help="write a page with the graph, its times and its code")
     add("--check-accuracy", action="store_true", help="compare each fusion with the plain path")
+    command.add_shape_option()
     command.add_compiler_options()
     return command
 

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pir
 from pir.cli.command import Command
-from pir.model_files import find_model, is_protobuf
+from pir.cli.shapes import Shapes, parse_shapes
+from pir.errors import check
+from pir.model_files import find_model, is_mlir, is_protobuf
 
 _STREAM = "-"
 
@@ -18,7 +20,7 @@ def main() -> None:
         epilog="A file gets its weights beside it. Standard input and output carry no weights.",
     )
     command.add_argument(
-        "input", nargs="?", default=_STREAM, help="a model's folder, .json, .mlir or .mlirbc file"
+        "input", nargs="?", default=_STREAM, help="a Paddle model or its folder, or an MLIR file"
     )
     command.add_argument(
         "-o", "--output", default=_STREAM, help="a .json, .mlir or .mlirbc file to write"
@@ -27,8 +29,9 @@ def main() -> None:
     command.add_argument(
         "--mlir-print-debuginfo", action="store_true", help="print locations on standard output"
     )
+    command.add_shape_option()
     with command.running() as options:
-        program, is_from_paddle = _read(options.input)
+        program, is_from_paddle = _read(options.input, parse_shapes(options.shape))
         if options.weights:
             donor = pir.load(options.weights)
             program = pir.Program(program.module, donor.weights, donor.metadata)
@@ -38,19 +41,20 @@ def main() -> None:
             program.save(options.output)
 
 
-def _read(name: str) -> tuple["pir.Program", bool]:
+def _read(name: str, shapes: Shapes) -> tuple["pir.Program", bool]:
     from pir import mlir_format, paddle_format  # late, so that --help is instant
-    from pir.formats import is_mlir
     from pir.ir.context import session
 
     if name != _STREAM:
-        return pir.load(name), not is_mlir(find_model(Path(name)))
+        return pir.load(name, shapes=shapes), not is_mlir(find_model(Path(name)))
     source = sys.stdin.buffer.read()
     is_json = source.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{")
     is_paddle = is_json or is_protobuf(source)
     with session():
-        module = (paddle_format if is_paddle else mlir_format).parse(source, "<stdin>")
-    return pir.Program(module, {}), is_paddle
+        if is_paddle:
+            return pir.Program(paddle_format.parse(source, "<stdin>", shapes), {}), True
+        check(not shapes, "the types in MLIR cannot be replaced by --shape")
+        return pir.Program(mlir_format.parse(source, "<stdin>"), {}), False
 
 
 def _text(program: "pir.Program", as_mlir: bool, with_locations: bool) -> bytes:

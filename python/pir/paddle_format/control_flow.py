@@ -3,10 +3,10 @@
 The types in a file are those from before its loops were traced, so these infer their own.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
-import numpy as np
 from mlir import ir
 
 from pir.errors import Error, check
@@ -89,8 +89,9 @@ def _type_of(variable: Variable) -> VariableType:
 
 
 def _is_placeholder(x: Tensor) -> bool:
-    is_number = x.dtype.is_float and x.constant is not None and x.size == 1
-    return is_number and bool(np.isclose(float(x.constant.item()), _NO_VALUE))
+    if x.constant is None or not x.dtype.is_float or x.size != 1:
+        return False
+    return math.isclose(x.constant.item(), _NO_VALUE, rel_tol=1e-6)
 
 
 def _join_outcomes(first: Variable, second: Variable) -> VariableType:

@@ -68,7 +68,8 @@ class _Watcher(Evaluator):
         size, number = sorted((requirement.left, requirement.right), key=lambda s: type(s) is int)
         if requirement.relation == "at_least" or not isinstance(number, int) or number < 1:
             return
-        if requirement.relation == "equal" and self.asked.get(str(size)) == number:
+        # A size of 1 may be asked for by a final squeeze, which can do without.
+        if requirement.relation == "equal" and self.asked.get(str(size)) == number > 1:
             raise _Needed(str(size))
         if needed := [each.text for each in symbols_of(size) if each.text in self.optional]:
             raise _Needed(*needed)

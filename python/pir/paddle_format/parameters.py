@@ -66,7 +66,7 @@ class _Cursor:
     def tensor(self, expected: TensorType | None) -> np.ndarray:
         """A version, offsets of sequences (LoD), a version, a TensorDesc, and the elements."""
         if expected:
-            dtype_named(expected.dtype)
+            dtype_named(expected.dtype)  # refuses one that is not supported
         version, lod_levels = self.unpack("<IQ")
         _check_format(version == 0 and lod_levels <= _MAX_LOD_LEVELS)
         for _ in range(lod_levels):

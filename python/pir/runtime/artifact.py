@@ -35,6 +35,10 @@ class Output:
     name: str
     dtype: str
     rank: int
+    squeezed: tuple[int, ...] = ()  # axes that a call drops if their size turns out to be 1
+
+    def final_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(n for axis, n in enumerate(shape) if n != 1 or axis not in self.squeezed)
 
 
 @dataclass(frozen=True)

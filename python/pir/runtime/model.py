@@ -85,6 +85,7 @@ class Model:
         gpu_limit = int(memory_limit or _NO_MEMORY_LIMIT)
         self._gpu = GpuEngine(self._artifact, engine, gpu_limit) if artifact.gpu else None
         self._engine = self._gpu or engine
+        self._squeezed = [(i, spec) for i, spec in enumerate(artifact.outputs) if spec.squeezed]
         self._signature = Signature(self.inputs, self._gpu.adopt if self._gpu else None)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -125,7 +126,14 @@ class Model:
         return self._artifact.ranks
 
     def __call__(self, /, *arrays: Any, **named: Any) -> list[np.ndarray]:
-        return self._run(arrays, named, self._engine.run)
+        outputs = self._run(arrays, named, self._engine.run)
+        for position, spec in self._squeezed:
+            shape = spec.final_shape((output := outputs[position]).shape)
+            if isinstance(output, DeviceArray):
+                output.shape = shape
+            else:
+                outputs[position] = output.reshape(shape)
+        return outputs
 
     def _run(self, arrays: Any, named: Any, run: Callable[[list[np.ndarray]], T]) -> T:
         if self._draws:

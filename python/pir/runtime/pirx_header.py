@@ -38,15 +38,20 @@ class _Header:
 
 
 def encode(artifact: Artifact) -> bytes:
-    fields = {
-        field.name: value
-        for field in dataclasses.fields(_Header)
-        if (value := getattr(artifact, field.name)) != field.default
-    }
+    fields = _fields(artifact, _Header)
     fields["weights"] = [_Weight(weight.dtype.name, weight.shape) for weight in artifact.weights]
     if artifact.source:
         fields["metadata"] = artifact.metadata | {_SOURCE: artifact.source}
-    return json.dumps(fields, default=vars, separators=(",", ":")).encode()
+    return json.dumps(fields, default=_fields, separators=(",", ":")).encode()
+
+
+def _fields(record: Any, kind: Any = None) -> dict[str, Any]:
+    """Leaves out those that have their defaults, which earlier releases may not know."""
+    return {
+        field.name: value
+        for field in dataclasses.fields(kind or record)
+        if (value := getattr(record, field.name)) != field.default
+    }
 
 
 def decode(text: bytes, library: bytes, block: weights.Block) -> Artifact:
