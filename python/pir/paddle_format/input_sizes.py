@@ -91,5 +91,6 @@ def _checked(shapes: Shapes, inputs: Collection[str]) -> dict[str, tuple[int, ..
 
 def _type_of(node: Node) -> TensorType | None:
     """None for a damaged input, which the importer will report."""
-    is_whole = isinstance(node.attributes.get("name"), str) and len(node.results) == 1
-    return type if is_whole and isinstance(type := node.results[0].type, TensorType) else None
+    if not isinstance(node.attributes.get("name"), str) or len(node.results) != 1:
+        return None
+    return declared if isinstance(declared := node.results[0].type, TensorType) else None

@@ -27,7 +27,7 @@ def read_parameters(path: Path, declared: Declared) -> dict[str, np.ndarray]:
     if not path.is_dir():
         with in_file(path):
             return parse_parameters(map_file(path), declared)
-    weights = {}
+    weights: dict[str, np.ndarray] = {}
     for name, type in declared.items():
         if type is not None:
             if (file := PurePath(name)).is_absolute() or ".." in file.parts:

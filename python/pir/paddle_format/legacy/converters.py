@@ -350,7 +350,9 @@ def interpolate(call: Call) -> Sequence[Any]:
 def pad2d(call: Call) -> Sequence[Any]:
     """Its paddings are top, bottom, left and right."""
     get, given = call.attributes.get, call.optional("Paddings")
-    top, bottom, left, right = get("paddings") if given is None else given.elements_as_sizes()
+    top, bottom, left, right = (
+        get("paddings", [0] * 4) if given is None else given.elements_as_sizes()
+    )
     is_last, mode = get("data_format") == "NHWC", get("mode", "constant")
     depth = [1 if is_last else 2]
     padded = pd.pad3d(
