@@ -87,22 +87,33 @@
   doc: Draws from gamma distributions of the shapes x and the scale 1.
   args: (Tensor x)
   traits: RandomTrait, ForwardOnlyTrait, UnaryElementWiseTrait
-  kernel: {dtypes: float}
+  kernel: {dtypes: "float32, float64"}
 
 - op: dirichlet
   doc: Draws proportions, by the concentrations along the last axis.
   args: (Tensor alpha)
   traits: RandomTrait, ForwardOnlyTrait, UnaryElementWiseTrait
-  kernel: {dtypes: float}
+  kernel: {dtypes: "float32, float64"}
 
 - op: poisson
   doc: Draws from Poisson distributions of the means x.
   args: (Tensor x)
   traits: RandomTrait, ForwardOnlyTrait, UnaryElementWiseTrait
-  kernel: {dtypes: float}
+  kernel: {dtypes: "float32, float64"}
 
 - op: binomial
   doc: How many of `count` trials succeed, each with the probability `prob`, as int64.
   args: (Tensor count, Tensor prob)
   traits: RandomTrait, ForwardOnlyTrait
-  kernel: {dtypes: float}
+  kernel: {dtypes: "float32, float64"}
+
+- op: class_center_sample
+  doc: >
+    The classes among the labels, in order, and then others at random up to num_samples. It also
+    gives each label's position among those.
+  args: >
+    (Tensor label, int num_classes, int num_samples, int ring_id = 0, int rank = 0, int nranks = 1,
+    bool fix_seed = false, int seed = 0)
+  output: Tensor(remapped_label), Tensor(sampled_local_class_center)
+  traits: RandomTrait, ForwardOnlyTrait
+  kernel: {dtypes: "int32, int64"}

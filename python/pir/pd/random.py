@@ -11,11 +11,11 @@ from pir.ir.ops import Op, cinn, pd
 from pir.ir.requirements import require_at_least, require_equal, require_same_shape
 from pir.ir.tensor import Ints, Number, Tensor, as_tensor
 from pir.pd.cases import case, f32, f64, i64
-from pir.pd.common import along, choose, existing_axis
+from pir.pd.common import along, choose, existing_axis, filled
 from pir.pd.common_indexing import pick
 from pir.pd.common_random import Draws
 from pir.pd.rules import define, define_widened
-from pir.symbolic import Size, Sizes
+from pir.symbolic import Size, Sizes, maximum
 
 # A decomposition has no loops, so rejection sampling makes all its tries at once. The counts leave
 # a chance below 1e-12 that none is accepted.
@@ -156,6 +156,19 @@ def binomial(count: Tensor, prob: Tensor) -> Tensor:
     )
     rare = pd.minimum(choose(n * p < _SMALL_MEAN, few, many), n)
     return cinn.reshape(choose(given > 0.5, n - rare, rare), shape).astype(dtypes.int64)
+
+
+@define(case(i64[5].within(0, 9), 9, 7), case(i64[4].of(3, 0, 3, 5), 6, 2))
+def class_center_sample(op: Op, label: Tensor, num_classes: int, num_samples: int) -> list[Tensor]:
+    check(label.rank == 1 and op.nranks == 1, "needs a list of labels, and a single rank")
+    check(0 < num_samples <= num_classes, f"cannot draw {num_samples} of {num_classes} classes")
+    none, ones = filled([num_classes], 0, dtypes.int64), filled(label.shape, 1, dtypes.int64)
+    is_present = cinn.scatter(none, ones, [label], [0])
+    (present,) = is_present.sum().elements_as_sizes()
+    keys = choose(is_present > 0, -1, Draws(op.seed * op.fix_seed).natural([num_classes]))
+    classes = cinn.argsort(keys, [maximum(present, num_samples)])  # which keeps ties in order
+    positions = pick(cinn.scan(is_present, 0, "sum") - 1, label)
+    return [positions.astype(label.dtype), classes.astype(label.dtype)]
 
 
 def exponential_like(x: Tensor, rate: float) -> Tensor:

@@ -160,6 +160,18 @@ def test_multinomial_draws_again_from_the_rest_and_checks_its_weights():
             model(np.float32([weights]))
 
 
+def test_class_centers_start_with_the_labels():
+    labels = np.int64([7, 2, 7, 4])
+    model = pir.compile(pir.trace(lambda x: ops.class_center_sample(x, 9, 5), x=labels), seed=0)
+    others = []
+    for _ in range(99):
+        positions, classes = model(labels)
+        assert (positions.tolist(), classes[:3].tolist()) == ([2, 0, 2, 1], [2, 4, 7])
+        others.append(set(classes[3:]))
+    assert set(map(len, others)) == {2}
+    assert set().union(*others) == {0, 1, 3, 5, 6, 8}
+
+
 def draws_everywhere(x):
     """Equal ops side by side, in both branches, and in nested loops: 2 + 1 + 2 * 3 + 2 draws."""
 
