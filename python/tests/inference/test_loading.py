@@ -176,7 +176,8 @@ def test_a_model_in_memory(program):
 def test_only_a_real_compilation_is_announced(program, tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("PIR_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.delenv("PIR_CACHE_MB", raising=False)
-    for _ in range(2):
+    for threshold in (0.3, 0.5):
+        program.with_name("inference.yml").write_text(f"thresh: {threshold}")
         create(program).run([DECLARED])
     (record,) = caplog.records
     assert (record.name, record.levelname) == ("pir.inference", "WARNING")
