@@ -14,7 +14,8 @@ class Tensor:
 
     Copying a large output costs several percent of a run, and scripts nearly always read it once.
     So `copy_to_cpu` gives away the array that the run made. If a script does read it again, the
-    run is repeated, and this handle makes copies from then on.
+    run is repeated, and this handle makes copies from then on. A run that draws random numbers or
+    reads shared data cannot be repeated, so its outputs are always copied.
     """
 
     def __init__(self, name: str, dtype: str) -> None:
@@ -54,6 +55,8 @@ class Tensor:
         return list(self._shape)
 
     def type(self) -> DataType:
+        if self._dtype.upper() not in DataType.__members__:
+            raise Error(f"{self._name!r} has dtype {self._dtype}, for which there is no DataType")
         return DataType[self._dtype.upper()]
 
     def lod(self) -> list[list[int]]:

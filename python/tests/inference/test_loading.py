@@ -265,6 +265,9 @@ def test_a_pirx_with_fixed_sizes(program, remove_compiler):
     remove_compiler()
     with pytest.raises(pir.Error, match=r"pir-compile --shape 'x=1x3x8x\?'"):
         create(program).run([WIDER])
+    command = [Path(sys.executable).with_name("pir-compile"), program, "--shape", "x=1x3x8x?"]
+    subprocess.run([*command, "-o", program.with_suffix(".pirx")], check=True)
+    assert_answers_as_paddle(create(program), program, WIDER)
 
 
 def test_without_a_compiler_or_a_pirx(program, remove_compiler):

@@ -144,6 +144,19 @@ def test_an_output_is_given_away_until_a_script_reads_one_twice(predictor, monke
     assert len(made) == 3
 
 
+def test_random_numbers_stay_until_the_next_run(real_paddle):
+    class Noise(paddle.nn.Linear):
+        def forward(self, x):
+            return super().forward(x) + paddle.rand([8])
+
+    path = real_paddle.export(Noise(1, 8), ([1], "float32", "x"))
+    predictor = inference.create_predictor(inference.Config(path))
+    (first,) = predictor.run([np.float32([1])])
+    result = predictor.get_output_handle(*predictor.get_output_names())
+    np.testing.assert_array_equal(result.copy_to_cpu(), first)
+    assert (predictor.run([np.float32([1])])[0] != first).any()
+
+
 def paddles_predictor(path):
     config = paddle.inference.Config(str(path), str(path.with_suffix(".pdiparams")))
     config.disable_mkldnn()
@@ -241,6 +254,7 @@ def test_mistakes_are_named(predictor, small_model):
         (lambda: predictor.get_input_handle("x"), "no input 'x'; the model has 'image'"),
         (lambda: predictor.get_input_handle("image").copy_from_cpu([1]), "array, not list"),
         (lambda: inference.create_predictor(small_model), "expected a pir.inference.Config"),
+        (inference.Tensor("z", "complex64").type, "there is no DataType"),
         (create, "names no model"),
         (lambda: predictor.run(IMAGES), "a tensor for each of the inputs"),
         (lambda: predictor.get_input_handle("image").share_external_data([1]), "not list"),
