@@ -2,7 +2,7 @@
 
 import math
 
-from pir.cinn.axes import inverse, replaced
+from pir.cinn.axes import inverse
 from pir.cinn.complex import from_parts, parts, polar
 from pir.cinn.shorthands import narrow, pad_along
 from pir.errors import check
@@ -93,7 +93,7 @@ def _checked_axes(x: Tensor, axes: Ints) -> list[int]:
 
 def _transformed(x: Tensor, axis: int, normalization: str, forward: bool) -> Tensor:
     check_choice("normalization", normalization, ("backward", "forward", "ortho"))
-    length, order = x.shape[axis], [*replaced(range(x.rank), axis), axis]
+    length, order = x.shape[axis], [*range(axis), *range(axis + 1, x.rank), axis]
     require_at_least(length, 1, "cannot transform {0} points")
     rows = cinn.transpose(x, order)
     spectra = _dft(rows) if forward else pd.conj(_dft(pd.conj(rows)))
@@ -132,7 +132,7 @@ def _radix(length: Size) -> int | None:
     return min(factors, key=lambda factor: factor + length // factor, default=None)
 
 
-def _roots_of_unity(rows: int, columns: Size, order: int, dtype: DType) -> Tensor:
+def _roots_of_unity(rows: int, columns: Size, order: Size, dtype: DType) -> Tensor:
     """exp(-2 pi i row column / order). It needs no input, so it is computed while compiling."""
     powers = cinn.iota([rows, columns], 0) * cinn.iota([rows, columns], 1) % order
-    return polar(1, powers.astype(dtypes.float64) * (-math.tau / order)).astype(dtype.complex)
+    return polar(1, powers.astype(dtypes.float64) / order * -math.tau).astype(dtype.complex)

@@ -112,6 +112,14 @@ def test_gradients_are_those_of_the_parts():
         np.testing.assert_allclose(np.vdot(gradient, step).real, (up - down) / 2, 1e-5)
 
 
+def test_ranks_share_a_complex_input(cluster):
+    x = normal(4, 6)
+    program = pir.trace(lambda x: (x * x).T @ x, x=pir.Input([None, 6], x.dtype))
+    sharded = pir.dist.shard(program, pir.dist.ProcessMesh([0, 1]), {"x": [pir.dist.Shard(0)]})
+    for ((found,),) in cluster.run(2, (sharded, lambda rank: [[x]]))[0]:
+        assert_close(found, (x * x).T @ x, 1e-13)
+
+
 @pytest.mark.parametrize("function", [ops.relu, ops.max, lambda x: ops.maximum(x, ops.real(x))])
 def test_ops_without_a_complex_meaning_refuse(function):
     with pytest.raises(pir.Error, match=r"has no kernel '\w+' for complex128"):

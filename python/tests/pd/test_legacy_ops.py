@@ -15,7 +15,7 @@ from pir.paddle_format.legacy.converters import CONVERTERS
 from pir.paddle_format.tags import DTYPE_CODES
 
 from .calls import Call, compare
-from .reference import KERNELS
+from .reference import KERNELS, Drawn, draws
 from .samples import FORWARD_OPS, Given, arguments, kernel_dtype, mapped
 
 PROTOS = OpProtoHolder.instance().op_proto_map
@@ -179,4 +179,5 @@ def test_cases(ops, tmp_path):
     old, expected = save_and_run(filter(runs_as_old_op, calls), tmp_path / "model")
     found = pir.compile(pir.load(tmp_path / "model"), optimize=False)(**old.feed)
     for call, have, want in zip(old.owners, found, expected, strict=True):
-        compare(have, want, repr(call))
+        is_random = draws(call.op, call.args)
+        compare(have, Drawn(want.dtype, want.shape) if is_random else want, repr(call))
