@@ -114,15 +114,15 @@ def test_other_sizes_than_the_declared_open_only_their_axes(program, compilation
 
 
 def test_a_size_that_an_op_must_know_is_fixed_anew(real_paddle, compilations):
-    class DistinctRows(nn.Linear):
+    class Shift(nn.Linear):
         def forward(self, x):
-            return paddle.unique(x, axis=0) * self.bias
+            return super().forward(nn.functional.temporal_shift(x, 2))
 
-    program = real_paddle.export(
-        DistinctRows(1, 1, bias_attr=nn.initializer.Constant(2)), ([3, 2], "float32", "x")
+    program = real_paddle.export(Shift(1, 2), ([2, 4, 1, 1], "float32", "x"))
+    assert_answers_as_paddle(
+        create(program), program, np.arange(16, dtype="f4").reshape(2, 8, 1, 1)
     )
-    assert_answers_as_paddle(create(program), program, np.eye(3, 4, dtype="f4")[[0, 1, 0]])
-    assert compilations == [[3, 2], [3, 4]]
+    assert compilations == [[2, 4, 1, 1], [2, 8, 1, 1]]
 
 
 def test_clones_compile_once_for_other_sizes(program, compilations):

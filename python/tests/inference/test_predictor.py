@@ -25,14 +25,6 @@ TUNING = {
 }
 
 
-@pytest.fixture(scope="module", autouse=True)
-def compile_once(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PIR_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
-        patch.delenv("PIR_CACHE_MB", raising=False)
-        yield
-
-
 @pytest.fixture
 def predictor(small_model):
     return inference.create_predictor(inference.Config(small_model))
