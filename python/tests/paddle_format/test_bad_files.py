@@ -138,7 +138,7 @@ def test_impossible_attribute(path, document):
 
 
 @pytest.mark.parametrize("name", ["p", "1.data"])
-@pytest.mark.parametrize("dtype", ["c64", "index"])
+@pytest.mark.parametrize("dtype", ["f8e4m3fn", "index"])
 def test_unsupported_dtype(path, document, name, dtype):
     result = op(document, name)["O"]
     (result if name == "p" else result[0])["TT"]["D"][0]["#"] = f"0.t_{dtype}"
