@@ -117,6 +117,24 @@ def test_scalars_keep_the_declared_shape_of_one(tmp_path):
     check(p.fetch("sizes total"), tmp_path, [np.int32([3, 3, 4]), x.sum().reshape(1)])
 
 
+@pytest.mark.parametrize("release", [2_006_002, 3_003_001])
+def test_a_backward_slice_to_minus_one(tmp_path, release):
+    p = OldProgram(x=(x := normal(2, 6)))
+    p.message.version.version = release
+    bounds = {"axes": [1], "starts": [4], "ends": [-1]}
+    p.op("strided_slice", {"Input": "x"}, "a", **bounds, strides=[-2])
+    p.op("set_value", {"Input": "x"}, "b", **bounds, steps=[-2], shape=[1], fp32_values=[7.0])
+    chosen = np.s_[:, 4 : None if release < 3_000_000 else -1 : -2]
+    (filled := x.copy())[chosen] = 7
+    check(p.fetch("a b"), tmp_path, [x[chosen], filled])
+
+
+def test_range_counts_in_float32(tmp_path):
+    p = OldProgram(start=np.float32([0]), end=np.float32([1.2]), step=np.float32([0.2]))
+    p.op("range", {"Start": "start", "End": "end", "Step": "step"}, "out")
+    check(p.fetch("out"), tmp_path)
+
+
 def test_variables_are_reassigned(tmp_path):
     p = OldProgram(x=normal(3))
     p.op("scale", {"X": "x"}, "y", scale=2.0)

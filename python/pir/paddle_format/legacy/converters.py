@@ -8,8 +8,8 @@ from typing import Any
 
 from pir.errors import check
 from pir.ir import dtypes
-from pir.ir.ops import as_list, pd
-from pir.ir.tensor import Tensor, known
+from pir.ir.ops import OpDef, as_list, pd
+from pir.ir.tensor import Tensor, as_tensor, known
 from pir.paddle_format import control_flow
 from pir.paddle_format.arrays import Array
 from pir.paddle_format.graph import ArrayType, TensorType
@@ -25,6 +25,7 @@ _SLOTS = {  # of the results, where the op has no definition and they are not ju
     "tensor_array_to_tensor": ["Out", "OutIndex"],
     **{name: [] for name in ("fetch", "conditional_block", "while")},
 }
+_PADDLE_3 = 3_000_000  # as a file gives the release that wrote it
 _COPIES = ("assign", "share_data", "memcpy", "memcpy_d2h", "memcpy_h2d")
 
 
@@ -256,7 +257,12 @@ def fill_zeros_like(call: Call) -> Sequence[Any]:
 
 @converter("range", "range_v2")
 def range_(call: Call) -> Sequence[Any]:
-    return call.apply(dtype=call["Start"].dtype)
+    """It counts the steps in the operands' own dtype, where today's op counts in float64."""
+    start, end, step = call["Start"], call["End"], call["Step"]
+    if call.op.type == "range_v2" or start.dtype is not dtypes.float32:
+        return call.apply(dtype=start.dtype)
+    zero, one = known([0], start.dtype), known([1], start.dtype)
+    return [pd.arange(zero, (end - start) / step, one, start.dtype) * step + start]
 
 
 @converter()
@@ -296,14 +302,34 @@ def split(call: Call) -> Sequence[Any]:
 
 @converter()
 def strided_slice(call: Call) -> Sequence[Any]:
-    (out,) = call.apply()
+    (out,) = call.apply(ends=_ends(call, pd.strided_slice, "strides"))
     dropped = call.attributes.get("decrease_axis")
     return [pd.squeeze(out, dropped) if dropped else out]
 
 
 @converter()
 def set_value(call: Call) -> Sequence[Any]:
-    return call.apply(pd.set_value_with_tensor if "ValueTensor" in call.inputs else pd.set_value)
+    definition = pd.set_value_with_tensor if "ValueTensor" in call.inputs else pd.set_value
+    return call.apply(definition, ends=_ends(call, definition, "steps"))
+
+
+def _ends(call: Call, definition: OpDef, steps_name: str) -> Any:
+    """Before Paddle 3, a backward slice that ended at -1 went on to the start of its axis."""
+    args = call.arguments(definition)
+    ends, steps = args["ends"], args[steps_name]
+    is_forward = all(isinstance(step, int) and step > 0 for step in as_list(steps))
+    if call.op.release >= _PADDLE_3 or is_forward:
+        return ends
+    return [
+        pd.where(pd.logical_and(end == -1, step < 0), known(-(2**31), end.dtype), end)
+        for end, step in zip(_items(ends), _items(steps), strict=True)
+    ]
+
+
+def _items(given: Tensor | tuple[Any, ...]) -> list[Tensor]:
+    """A list of integers, which is in one tensor or several or none, as scalar tensors."""
+    tensors = (as_tensor(each, dtypes.int64).astype(dtypes.int64) for each in as_list(given))
+    return [item for x in tensors for item in pd.unbind(pd.flatten(x, 0, -1))]
 
 
 @converter()

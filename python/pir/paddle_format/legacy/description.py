@@ -37,6 +37,7 @@ class Operation:
     outputs: dict[str, list[Variable]]
     attributes: dict[str, Any] = field(default_factory=dict)
     blocks: list[list[Operation]] = field(default_factory=list)
+    release: int = 0  # of the Paddle that wrote it: 2006002 is 2.6.2, and early ones say 0
 
     def node(self) -> Node:
         """An empty node, which has this op's name and place for messages."""
@@ -68,14 +69,14 @@ def walk(ops: list[Operation]) -> Iterator[Operation]:
 
 
 def describe(data: bytes) -> Description:
-    reader = _Reader(messages.parse(data).blocks)
+    reader = _Reader(messages.parse(data))
     ops = reader.block(0, reader.globals, depth=0)
     return Description(ops, [each for each in reader.globals.values() if each.is_weight])
 
 
 class _Reader:
-    def __init__(self, blocks: Any) -> None:
-        self.unread = dict(enumerate(blocks))
+    def __init__(self, program: Any) -> None:
+        self.unread, self.release = dict(enumerate(program.blocks)), program.version.release
         self.globals: ChainMap[bytes, Variable] = ChainMap()
         self.ordinals = itertools.count(1)
 
@@ -96,7 +97,9 @@ class _Reader:
             return {_text(s.name): found for s in slots if (found := variables(s.variables))}
 
         inputs, outputs = slots(message.inputs), slots(message.outputs)
-        op = Operation(_text(message.type), next(self.ordinals), inputs, outputs)
+        op = Operation(
+            _text(message.type), next(self.ordinals), inputs, outputs, release=self.release
+        )
         with errors_in(op.node()):
             for attribute in message.attributes:
                 name, kind = _text(attribute.name), messages.ATTRIBUTE_FIELDS.get(attribute.kind)

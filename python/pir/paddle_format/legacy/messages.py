@@ -9,7 +9,8 @@ from pir.model_files import is_protobuf
 # Each field is a number and a type; a type in brackets repeats. Enumerations are read as integers,
 # and strings as bytes, because old files hold paths and tracebacks in any encoding.
 _MESSAGES: dict[str, dict[str, tuple[int, str]]] = {
-    "Program": {"blocks": (1, "[Block]")},
+    "Program": {"blocks": (1, "[Block]"), "version": (4, "Version")},
+    "Version": {"release": (1, "int64")},
     "Block": {"parent": (2, "int32"), "variables": (3, "[Variable]"), "ops": (4, "[Op]")},
     "Variable": {
         "name": (1, "bytes"),
