@@ -1,7 +1,7 @@
 set(BUILT pir/_built)
 set(HERE ${CMAKE_CURRENT_SOURCE_DIR})
 set(OUT ${CMAKE_CURRENT_BINARY_DIR})
-set(READER ${PROJECT_SOURCE_DIR}/python/pir/ir/schema.py)  # of the YAML, for both generators
+set(READER ${PROJECT_SOURCE_DIR}/python/pir/graph/core/schema.py)  # of the YAML, for both generators
 
 # tablegen(<output> <input> <flags>...): any further inputs that it includes go in ${INCLUDED}.
 function(tablegen output input)

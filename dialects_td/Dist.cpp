@@ -31,7 +31,7 @@ template <class T> static void printList(AsmPrinter &printer, ArrayRef<T> items)
 
 LogicalResult ProcessMeshAttr::verify(EmitError emitError, ArrayRef<int64_t> shape,
                                       ArrayRef<int64_t> ids, ArrayRef<StringAttr> names) {
-  constexpr int64_t kMaxRanks = 1 << 20, kMaxAxes = 8; // as in `pir.spmd.mesh`
+  constexpr int64_t kMaxRanks = 1 << 20, kMaxAxes = 8; // as in `pir.graph.dist.mesh`
   if (shape.size() > kMaxAxes)
     return emitError() << "a mesh has at most " << kMaxAxes << " axes";
   int64_t count = 1;

@@ -1,4 +1,4 @@
-"""Prints the coefficients in `pir/cpu/vector_math.py`, which minimise the worst relative error."""
+"""Prints the coefficients in `cpu/vector_math.py`, which minimise the worst relative error."""
 
 import math
 from collections.abc import Callable

@@ -6,7 +6,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
 
-from pir.ir.schema import REQUIRED, Argument, Schema, load_dialect
+from pir.graph.core.schema import REQUIRED, Argument, Schema, load_dialect
 
 HEADER = '''"""Generated from the op YAML."""
 
@@ -14,7 +14,7 @@ from collections.abc import Sequence
 
 from pir.frontend.arguments import NumberLike, SizeLike, SizesLike, TensorLike, apply, stands_for
 from pir.ir.dtypes import DTypeLike
-from pir.ir.tensor import Tensor
+from pir.graph.core.tensor import Tensor
 '''
 TYPES = {
     **{kind: kind for kind in ("bool", "int", "float", "str")},

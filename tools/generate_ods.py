@@ -7,7 +7,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
 
 from pir.errors import Error
-from pir.ir.schema import INTERFACES, REQUIRED, TRAITS, Argument, Schema, load_family
+from pir.graph.core.schema import INTERFACES, REQUIRED, TRAITS, Argument, Schema, load_family
 
 ATTRIBUTES = {
     "bool": "BoolAttr",

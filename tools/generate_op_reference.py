@@ -8,14 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "python"))
 
-from pir.ir.schema import (  # noqa: E402
-    ALL_DTYPES,
-    DTYPE_GROUPS,
-    REQUIRED,
-    Argument,
-    Schema,
-    load_dialect,
-)
+from pir.graph.core.schema import ALL_DTYPES, DTYPE_GROUPS, REQUIRED, Argument, Schema, load_dialect  # noqa: E402
 
 PAGE = ROOT / "docs" / "ops.md"
 

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-import pir.pipelines  # noqa: F401
+import pir.driver.pipelines  # noqa: F401
 from pir.ir.passes import SUMMARIES
 
 MANUAL = Path(__file__).parents[1] / "docs" / "pir-opt.md"

@@ -9,7 +9,7 @@ add_subdirectory(${SOURCE}/runtime/native native)
 
 install(DIRECTORY ${SOURCE}/runtime ${SOURCE}/inference DESTINATION pir
   FILES_MATCHING PATTERN *.py PATTERN abi.h PATTERN api.h PATTERN __pycache__ EXCLUDE)
-foreach(name __init__ errors model_files)
+foreach(name __init__ errors)
   install(FILES ${SOURCE}/${name}.py DESTINATION pir)
 endforeach()
 foreach(name __init__ arrays command measuring progress run shapes)

@@ -38,18 +38,18 @@ __all__ = [
 ]
 
 _HOMES = {
-    "compiler": ["compile"],
+    "driver.compiler": ["compile"],
     "frontend.building": ["Input", "cond", "parameter", "while_loop"],
     "frontend.custom_ops": ["custom_op"],
     "frontend.function": ["Function"],
     "frontend.passes": ["function_pass"],
-    "ir.ops": ["Op"],
-    "ir.rewriting": ["Patterns"],
-    "ir.templates": ["var"],
-    "ir.tensor": ["Tensor"],
-    "pass_manager": ["PassManager"],
-    "program": ["Program", "load"],
-    "transforms": ["grad", "trace"],
+    "graph.core.ops": ["Op"],
+    "graph.core.rewriting": ["Patterns"],
+    "graph.core.templates": ["var"],
+    "graph.core.tensor": ["Tensor"],
+    "frontend.pass_manager": ["PassManager"],
+    "frontend.program": ["Program", "load"],
+    "frontend.transforms": ["grad", "trace"],
 }
 
 # Held while a thread touches IR, or imports the compiler. A fork waits for it, or the child would
@@ -64,27 +64,30 @@ os.register_at_fork(
 
 if TYPE_CHECKING:
     from pir import dist, inference, ops, runtime
-    from pir.compiler import compile
+    from pir.driver.compiler import compile
     from pir.frontend.building import Input, cond, parameter, while_loop
     from pir.frontend.custom_ops import custom_op
     from pir.frontend.function import Function
+    from pir.frontend.pass_manager import PassManager
     from pir.frontend.passes import function_pass
-    from pir.ir.ops import Op
-    from pir.ir.rewriting import Patterns
-    from pir.ir.templates import var
-    from pir.ir.tensor import Tensor
-    from pir.pass_manager import PassManager
-    from pir.program import Program, load
-    from pir.transforms import grad, trace
+    from pir.frontend.program import Program, load
+    from pir.frontend.transforms import grad, trace
+    from pir.graph.core.ops import Op
+    from pir.graph.core.rewriting import Patterns
+    from pir.graph.core.templates import var
+    from pir.graph.core.tensor import Tensor
 else:
 
     def __getattr__(name: str) -> Any:
         if name not in __all__:
             raise AttributeError(f"module 'pir' has no attribute {name!r}")
-        if name not in ("inference", "runtime") and not importlib.util.find_spec("pir.compiler"):
+        needs_compiler = name not in ("inference", "runtime")
+        if needs_compiler and not importlib.util.find_spec("pir.driver"):
             raise Error(f"pir.{name} needs all of pir; pir-runtime only runs .pirx files")
         home = next((home for home, names in _HOMES.items() if name in names), None)
         with _compiler_lock:
+            if needs_compiler:
+                importlib.import_module("pir.driver.pipelines")  # which registers every pass
             module = importlib.import_module(f"pir.{home or name}")
         globals()[name] = getattr(module, name) if home else module
         return globals()[name]

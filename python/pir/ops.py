@@ -1,5 +1,4 @@
 """A typed function for every `pd` op. The build generates them from the YAML."""
 
-import pir.passes  # noqa: F401 (gives the ops their rules)
+import pir.graph.passes  # noqa: F401 (gives the ops their rules)
 from pir._built.functions import *  # noqa: F403
-from pir._built.functions import __all__ as __all__

@@ -3,16 +3,16 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pir.cinn.primitive import Kind
+from pir.graph.cinn.primitive import Kind
+from pir.graph.core.analysis import Analysis
+from pir.graph.core.evaluator import infer
+from pir.graph.core.ops import call_by_name, cinn, definition_of
+from pir.graph.core.requirements import Requirement
+from pir.graph.core.tensor import Tensor
+from pir.graph.passes.hoisting import run_hoisted
 from pir.ir import dtypes, functions
-from pir.ir.analysis import Analysis
 from pir.ir.context import session
-from pir.ir.evaluator import infer
-from pir.ir.ops import call_by_name, cinn, definition_of
 from pir.ir.passes import run_pipeline
-from pir.ir.requirements import Requirement
-from pir.ir.tensor import Tensor
-from pir.passes.hoisting import run_hoisted
 
 
 class Uninterpretable(Exception):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pir
-from pir import cache
+from pir.driver import cache
 from pir.runtime.artifact import Artifact
 
 
@@ -130,7 +130,7 @@ def test_a_killed_writer_does_no_lasting_harm(folder):
     cache.store("a", artifact(1))
     script = """
 import os, signal, zlib
-from pir import cache
+from pir.driver import cache
 artifact = cache.fetch("a")
 zlib.crc32 = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 cache.store("a", artifact)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-import pir.pipelines  # noqa: F401
+import pir.driver.pipelines  # noqa: F401
 from pir.ir.passes import SUMMARIES
 
 ROOT = Path(__file__).parents[2]

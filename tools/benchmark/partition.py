@@ -12,8 +12,8 @@ import numpy as np
 
 import pir
 from pir.dist import ProcessMesh, Replicate, Shard
+from pir.graph.dist.partitioning import partition
 from pir.ir.context import session
-from pir.spmd.partitioning import partition
 
 LAYERS, WIDTH, HEADS = 80, 8192, 64
 

@@ -8,19 +8,20 @@ from typing import Any
 import atheris
 from mlir import ir
 
-with atheris.instrument_imports(include=["pir.paddle_format", "pir.pd", "pir.cinn"]):
-    import pir.program
+with atheris.instrument_imports(include=["pir.formats.paddle", "pir.graph.pd", "pir.graph.cinn"]):
+    import pir.frontend.program
 
 from harness import DIGITS, fuzz
 from json_edits import edited
 
-from pir import paddle_format
+from pir.formats import paddle as paddle_format
+from pir.graph.core.ops import OpDef, as_list, pd
+from pir.graph.core.tensor import Tensor
+from pir.graph.pd.builder import PdBuilder
+from pir.graph.pd.cases import Sample
 from pir.ir import functions
 from pir.ir.context import session
-from pir.ir.ops import OpDef, as_list, pd
-from pir.ir.tensor import Tensor, tensor_type
-from pir.pd.builder import PdBuilder
-from pir.pd.cases import Sample
+from pir.ir.types import tensor_type
 
 CONTROL_FLOW = """
 !x = tensor<?x3xf32>

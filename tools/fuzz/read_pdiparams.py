@@ -7,13 +7,13 @@ from pathlib import Path
 import atheris
 import numpy as np
 
-with atheris.instrument_imports(include=["pir.paddle_format.parameters", "pir.runtime.files"]):
-    from pir.paddle_format.parameters import read_parameters, write_parameters
+with atheris.instrument_imports(include=["pir.formats.paddle.parameters", "pir.runtime.files"]):
+    from pir.formats.paddle.parameters import read_parameters, write_parameters
 
 from harness import fuzz
 
+from pir.formats.paddle.graph import TensorType
 from pir.ir.dtypes import as_dtype
-from pir.paddle_format.graph import TensorType
 
 DECLARED = {
     "a": TensorType("float32", (2, 1)),

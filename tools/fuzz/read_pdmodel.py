@@ -11,15 +11,15 @@ import atheris
 import paddle
 from paddle.base.proto.framework_pb2 import ProgramDesc
 
-with atheris.instrument_imports(include=["pir.paddle_format", "pir.pd", "pir.cinn"]):
-    import pir.program  # noqa: F401
+with atheris.instrument_imports(include=["pir.formats.paddle", "pir.graph.pd", "pir.graph.cinn"]):
+    import pir.frontend.program  # noqa: F401
 
 from harness import fuzz
 
-from pir import paddle_format
+from pir.formats import paddle as paddle_format
+from pir.formats.paddle.legacy.converters import CONVERTERS
+from pir.graph.core.ops import pd
 from pir.ir.context import session
-from pir.ir.ops import pd
-from pir.paddle_format.legacy.converters import CONVERTERS
 
 TYPES = sorted({*CONVERTERS, *(name for op in pd for name in op.schema.legacy.names)})
 NUMBERS = (0, 1, -1, 2, 3, 5, 7, 13, -2, 64, 2**31 - 1, -(2**31))

@@ -20,7 +20,7 @@ import numpy as np
 from workloads import WORKLOADS, Workload
 
 import pir
-from pir.compiler import build_artifact
+from pir.driver.compiler import build_artifact
 from pir.runtime import pirx
 from pir.runtime.files import atomic_write
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from pir.cli.command import Command
 from pir.cli.progress import progress_bar
 from pir.cli.shapes import load_with_shapes
-from pir.compiler import STAGES, write_artifacts
+from pir.driver.compiler import PHASES, write_artifacts
 from pir.errors import Error
 
 
@@ -19,7 +19,7 @@ def main() -> None:
         if Path(options.output).suffix != ".pirx":
             raise Error(f"the output must be a .pirx file, not '{options.output}'")
         program, shapes = load_with_shapes(options.model, options.shape)
-        with progress_bar(STAGES) as show:
+        with progress_bar(PHASES) as show:
             artifact = write_artifacts(
                 program,
                 options.output,
@@ -27,7 +27,7 @@ def main() -> None:
                 shapes=shapes,
                 optimize=not options.plain,
                 winograd=not options.no_winograd,
-                on_stage=lambda stage, module: show(stage),
+                on_phase=lambda phase, module: show(phase),
             )
         for each in artifact.gpu.on_cpu if artifact.gpu else ():
             print(f"on the CPU: {' '.join([each.op, *each.layers])}: {each.reason}")

@@ -5,7 +5,7 @@ import runpy
 import sys
 from contextlib import nullcontext
 
-import pir.pipelines  # noqa: F401
+import pir.driver.pipelines  # noqa: F401
 from pir.cli.command import Command
 from pir.errors import Error
 from pir.frontend.passes import tracing_patterns

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 _ERASE_LINE = "\r\x1b[K"
-_CELLS_PER_STAGE = 5
+_CELLS_PER_PHASE = 5
 
 
 @contextmanager
-def progress_bar(stages: Sequence[str]) -> Iterator[Callable[[str], None]]:
-    """Gives a function to call as each stage begins. Draws only on a terminal."""
-    begun = [stages[0]]
+def progress_bar(phases: Sequence[str]) -> Iterator[Callable[[str], None]]:
+    """Gives a function to call as each phase begins. Draws only on a terminal."""
+    begun = [phases[0]]
     if not sys.stderr.isatty():
         yield begun.append
         return
@@ -21,10 +21,10 @@ def progress_bar(stages: Sequence[str]) -> Iterator[Callable[[str], None]]:
 
     def draw() -> None:
         while True:
-            stage, seconds = begun[-1], time.monotonic() - start
-            marks = ("#" * stages.index(stage)).ljust(len(stages), ".")
-            bar = "".join(mark * _CELLS_PER_STAGE for mark in marks)
-            line = f"compiling [{bar}] {seconds:.1f} s, {stage}"
+            phase, seconds = begun[-1], time.monotonic() - start
+            marks = ("#" * phases.index(phase)).ljust(len(phases), ".")
+            bar = "".join(mark * _CELLS_PER_PHASE for mark in marks)
+            line = f"compiling [{bar}] {seconds:.1f} s, {phase}"
             print(_ERASE_LINE + line, end="", file=sys.stderr, flush=True)
             if done.wait(0.1):
                 break

@@ -51,16 +51,16 @@ def _load_compiled(options: argparse.Namespace) -> Model:
 
 def _compile_and_run(inputs: Mapping[str, np.ndarray], options: argparse.Namespace) -> None:
     program, shapes = load_with_shapes(options.model, options.shape)
-    from pir import compiler, report  # late: a .pirx file needs no compiler
     from pir.cli import peaks
+    from pir.driver import compiler, report  # late: a .pirx file needs no compiler
 
     graph = report.Graph({name: array.shape for name, array in inputs.items()})
-    with progress_bar(compiler.STAGES) as show:
+    with progress_bar(compiler.PHASES) as show:
 
-        def begin(stage: str, module: Any) -> None:
-            show(stage)
+        def begin(phase: str, module: Any) -> None:
+            show(phase)
             if options.report:
-                graph.record(stage, module)
+                graph.record(phase, module)
 
         artifact = compiler.build_artifact(
             program,
@@ -69,8 +69,8 @@ def _compile_and_run(inputs: Mapping[str, np.ndarray], options: argparse.Namespa
             optimize=not options.plain,
             winograd=not options.no_winograd,
             check_accuracy=options.check_accuracy,
-            on_stage=begin,
-            reuse=not options.report,  # which must see every stage
+            on_phase=begin,
+            reuse=not options.report,  # which must see every phase
         )
     model = Model(artifact, options.threads, seed=options.seed)
     if not (profiles := _run(model, inputs, options)):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pir
 from pir.cli.command import assignments
 from pir.errors import Error
-from pir.model_files import find_model, is_mlir
+from pir.runtime.model_files import find_model, is_mlir
 
 Shapes = dict[str, list[int | None]]
 

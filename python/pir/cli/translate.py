@@ -8,7 +8,7 @@ import pir
 from pir.cli.command import Command
 from pir.cli.shapes import Shapes, parse_shapes
 from pir.errors import check
-from pir.model_files import find_model, is_mlir, is_protobuf
+from pir.runtime.model_files import find_model, is_mlir, is_protobuf
 
 _STREAM = "-"
 
@@ -42,7 +42,8 @@ def main() -> None:
 
 
 def _read(name: str, shapes: Shapes) -> tuple["pir.Program", bool]:
-    from pir import mlir_format, paddle_format  # late, so that --help is instant
+    from pir.formats import mlir as mlir_format  # late, so that --help is instant
+    from pir.formats import paddle as paddle_format
     from pir.ir.context import session
 
     if name != _STREAM:
@@ -58,7 +59,7 @@ def _read(name: str, shapes: Shapes) -> tuple["pir.Program", bool]:
 
 
 def _text(program: "pir.Program", as_mlir: bool, with_locations: bool) -> bytes:
-    from pir import paddle_format
+    from pir.formats import paddle as paddle_format
     from pir.ir.context import session
 
     with session():

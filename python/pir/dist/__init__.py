@@ -4,9 +4,9 @@ from pir.dist.annotation import reshard, shard, shard_tensor
 from pir.dist.exporting import export
 from pir.dist.planning import plan
 from pir.dist.reporting import Report, report
-from pir.spmd.attributes import DistType
-from pir.spmd.mesh import ProcessMesh
-from pir.spmd.placements import Partial, Placement, ReduceType, Replicate, Shard
+from pir.graph.dist.attributes import DistType
+from pir.graph.dist.mesh import ProcessMesh
+from pir.graph.dist.placements import Partial, Placement, ReduceType, Replicate, Shard
 
 __all__ = [
     "DistType",

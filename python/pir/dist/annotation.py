@@ -7,16 +7,16 @@ from mlir import ir
 
 from pir.dist.arguments import checked_copy
 from pir.errors import Error, suggestion
+from pir.frontend.program import Program
+from pir.graph.core.ops import OpDef, dist
+from pir.graph.core.tensor import Tensor
+from pir.graph.dist.attributes import LOCAL, current_codec, sharing_a_codec
+from pir.graph.dist.mesh import ProcessMesh
+from pir.graph.dist.ops import annotate
+from pir.graph.dist.placements import Placement, Sharding
+from pir.graph.passes.parameters import name_of, parameters_in
 from pir.ir import functions
 from pir.ir.context import session
-from pir.ir.ops import OpDef, dist
-from pir.ir.tensor import Tensor
-from pir.passes.parameters import name_of, parameters_in
-from pir.program import Program
-from pir.spmd.attributes import LOCAL, current_codec, sharing_a_codec
-from pir.spmd.mesh import ProcessMesh
-from pir.spmd.ops import annotate
-from pir.spmd.placements import Placement, Sharding
 
 Placements: TypeAlias = Sequence[Placement]
 

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
-from pir.compiler import parse_target
-from pir.cpu.targets import Target
+from pir.contract.targets import Target
+from pir.driver.compiler import parse_target
 from pir.errors import Error
+from pir.frontend.program import Program, check_program
+from pir.graph.dist.estimates import ASSUMED_SIZE
+from pir.graph.passes.specialization import specialize
 from pir.ir import functions
 from pir.ir.context import session
-from pir.passes.specialization import specialize
-from pir.program import Program, check_program
-from pir.spmd.estimates import ASSUMED_SIZE
 
 Shapes: TypeAlias = Mapping[str, Sequence[int | None]]
 

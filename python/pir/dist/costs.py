@@ -4,13 +4,13 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pir.cinn.primitive import Kind, kind_of
-from pir.ir.ops import Op
-from pir.ir.tensor import Tensor
-from pir.spmd import routes
-from pir.spmd.blocks import local_shape
-from pir.spmd.estimates import assumed_shape
-from pir.spmd.placements import OpSharding, Sharding
+from pir.graph.cinn.primitive import Kind, kind_of
+from pir.graph.core.ops import Op
+from pir.graph.core.tensor import Tensor
+from pir.graph.dist import routes
+from pir.graph.dist.blocks import local_shape
+from pir.graph.dist.estimates import assumed_shape
+from pir.graph.dist.placements import OpSharding, Sharding
 
 _OPERATIONS_PER_ACCESS = 4  # what reading or writing an element is worth
 

@@ -2,9 +2,9 @@
 
 import os
 
-from pir.compiler import write_artifacts
 from pir.dist.arguments import Shapes
-from pir.program import Program
+from pir.driver.compiler import write_artifacts
+from pir.frontend.program import Program
 
 
 def export(

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterator, Mapping
 
 from mlir import ir
 
+from pir.graph.core.analysis import Analysis
+from pir.graph.core.tensor import Tensor
+from pir.graph.dist.estimates import assumed_shape
+from pir.graph.dist.mesh import ProcessMesh
+from pir.graph.dist.stages import mesh_of_branch
+from pir.graph.passes.parameters import is_parameter, name_of
 from pir.ir import functions
-from pir.ir.analysis import Analysis
-from pir.ir.tensor import Tensor
-from pir.passes.parameters import is_parameter, name_of
-from pir.spmd.estimates import assumed_shape
-from pir.spmd.mesh import ProcessMesh
-from pir.spmd.stages import mesh_of_branch
 
 _ALIASES = ("cinn.reshape", "tensor.cast", "cinn.copy")  # which give their operand's buffer
 

@@ -9,13 +9,13 @@ from pir.dist.costs import CostModel
 from pir.dist.reporting import report
 from pir.dist.search import Search
 from pir.errors import Error
+from pir.frontend.program import Program
+from pir.graph.dist.attributes import sharing_a_codec
+from pir.graph.dist.decomposition import primitives_of
+from pir.graph.dist.mesh import ProcessMesh, check_mesh
 from pir.ir import functions
 from pir.ir.context import session
 from pir.ir.passes import INLINING, run_pipeline
-from pir.program import Program
-from pir.spmd.attributes import sharing_a_codec
-from pir.spmd.decomposition import primitives_of
-from pir.spmd.mesh import ProcessMesh, check_mesh
 
 _ATTEMPTS = 5
 _MARGIN = 1.25  # the next plan may have larger activations

@@ -9,23 +9,23 @@ from mlir import ir
 
 from pir.dist.arguments import Shapes, checked_copy, cpu_target, named_sizes
 from pir.dist.memory import Memory, bytes_of
+from pir.frontend.program import Program
+from pir.graph.core.analysis import Analysis
+from pir.graph.core.ops import Op, dist
+from pir.graph.dist.attributes import current_codec, sharing_a_codec
+from pir.graph.dist.estimates import assumed_shape
+from pir.graph.dist.mesh import ProcessMesh
+from pir.graph.dist.ops import Collective, group_size
+from pir.graph.dist.partitioning import partition
+from pir.graph.dist.placements import Placement
+from pir.graph.dist.routes import traffic
+from pir.graph.dist.stages import mesh_of_branch
+from pir.graph.dist.weights import placed_weights
+from pir.graph.passes.regions import inline_regions
 from pir.ir import functions
-from pir.ir.analysis import Analysis
 from pir.ir.context import session
 from pir.ir.locations import describe
-from pir.ir.ops import Op, dist
 from pir.ir.passes import INLINING, run_pipeline
-from pir.passes.regions import inline_regions
-from pir.program import Program
-from pir.spmd.attributes import current_codec, sharing_a_codec
-from pir.spmd.estimates import assumed_shape
-from pir.spmd.mesh import ProcessMesh
-from pir.spmd.ops import Collective, group_size
-from pir.spmd.partitioning import partition
-from pir.spmd.placements import Placement
-from pir.spmd.routes import traffic
-from pir.spmd.stages import mesh_of_branch
-from pir.spmd.weights import placed_weights
 
 
 @dataclass(frozen=True)

@@ -16,13 +16,13 @@ from mlir import ir
 from pir.dist.costs import CostModel
 from pir.dist.solver import Problem
 from pir.errors import Error
-from pir.ir.ops import dist
-from pir.ir.tensor import Tensor
-from pir.spmd.graph import Graph, Node
-from pir.spmd.mesh import ProcessMesh
-from pir.spmd.ops import ANNOTATIONS, annotate
-from pir.spmd.placements import REPLICATE, OpSharding, Placement, Shard, Sharding
-from pir.spmd.strategies import AxisStrategy, axis_strategies, can_combine
+from pir.graph.core.ops import dist
+from pir.graph.core.tensor import Tensor
+from pir.graph.dist.graph import Graph, Node
+from pir.graph.dist.mesh import ProcessMesh
+from pir.graph.dist.ops import ANNOTATIONS, annotate
+from pir.graph.dist.placements import REPLICATE, OpSharding, Placement, Shard, Sharding
+from pir.graph.dist.strategies import AxisStrategy, axis_strategies, can_combine
 
 _MICROSECONDS = 1e6  # the solver's tolerances suit costs near 1
 

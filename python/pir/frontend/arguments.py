@@ -8,11 +8,11 @@ import numpy as np
 
 from pir.errors import Error, check
 from pir.frontend.user_lines import at_users_line
+from pir.graph.core.ops import OpDef, Placeholder, as_list, is_evaluating, pd
+from pir.graph.core.schema import KIND_NAMES, Argument
+from pir.graph.core.tensor import Tensor, known
 from pir.ir import dtypes
 from pir.ir.dtypes import DType
-from pir.ir.ops import OpDef, Placeholder, as_list, is_evaluating, pd
-from pir.ir.schema import KIND_NAMES, Argument
-from pir.ir.tensor import Tensor, known
 from pir.symbolic import Expr, Size
 
 F = TypeVar("F", bound=Callable[..., Any])

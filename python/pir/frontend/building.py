@@ -12,11 +12,13 @@ from pir.errors import Error, check
 from pir.frontend.arguments import TensorLike, as_element_dtype, as_operand
 from pir.frontend.tracer import Tracer, current_tracer
 from pir.frontend.user_lines import at_users_line
-from pir.ir import branching, functions
-from pir.ir.analysis import Analysis
-from pir.ir.dead_code import erase_dead_ops
+from pir.graph.core import branching
+from pir.graph.core.analysis import Analysis
+from pir.graph.core.dead_code import erase_dead_ops
+from pir.graph.core.tensor import Tensor
+from pir.ir import functions
 from pir.ir.dtypes import DTypeLike
-from pir.ir.tensor import Tensor, tensor_type
+from pir.ir.types import tensor_type
 from pir.symbolic import differ
 
 

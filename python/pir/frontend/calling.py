@@ -10,12 +10,12 @@ from pir.errors import Error, check
 from pir.frontend.arguments import as_operand
 from pir.frontend.tracer import current_tracer
 from pir.frontend.user_lines import at_users_line
+from pir.graph.core.inlining import inline
+from pir.graph.core.ops import Op, cinn, is_evaluating
+from pir.graph.core.requirements import require_equal
+from pir.graph.core.tensor import Tensor
+from pir.graph.passes.parameters import name_of, parameters_in
 from pir.ir import functions
-from pir.ir.inlining import inline
-from pir.ir.ops import Op, cinn, is_evaluating
-from pir.ir.requirements import require_equal
-from pir.ir.tensor import Tensor
-from pir.passes.parameters import name_of, parameters_in
 from pir.symbolic import Size
 
 

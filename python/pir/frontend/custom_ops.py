@@ -10,9 +10,9 @@ from typing import Any, TypeVar, cast
 
 from pir.errors import Error, check
 from pir.frontend.arguments import apply, as_operand
-from pir.ir.ops import CUSTOM, Op, OpDef, as_list, custom_ops
-from pir.ir.schema import REQUIRED, Argument, bare_schema
-from pir.ir.tensor import Tensor
+from pir.graph.core.ops import CUSTOM, Op, OpDef, as_list, custom_ops
+from pir.graph.core.schema import REQUIRED, Argument, bare_schema
+from pir.graph.core.tensor import Tensor
 
 F = TypeVar("F", bound=Callable[..., Any])
 

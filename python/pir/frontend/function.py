@@ -14,12 +14,12 @@ from pir.frontend.arguments import as_operand
 from pir.frontend.handles import Handles, make_stale
 from pir.frontend.tracer import Tracer, Weights
 from pir.frontend.user_lines import at_users_line
+from pir.graph.core.ops import Op, as_list, definition_for, definition_of, pd
+from pir.graph.core.rewriting import Patterns, Rewriter, check_parameters
+from pir.graph.core.tensor import Tensor
+from pir.graph.passes.parameters import name_of
 from pir.ir import functions
-from pir.ir.ops import Op, as_list, definition_for, definition_of, pd
-from pir.ir.rewriting import Patterns, Rewriter, check_parameters
 from pir.ir.scalar import create
-from pir.ir.tensor import Tensor
-from pir.passes.parameters import name_of
 from pir.symbolic import differ
 
 

@@ -11,12 +11,12 @@ from typing import Any
 from mlir import ir
 
 from pir.errors import Error, check
+from pir.graph.core.analysis import Analysis
+from pir.graph.core.ops import Op
+from pir.graph.core.tensor import Tensor
 from pir.ir import functions
-from pir.ir.analysis import Analysis
 from pir.ir.context import session
 from pir.ir.native import address_of
-from pir.ir.ops import Op
-from pir.ir.tensor import Tensor
 
 
 class Handles:

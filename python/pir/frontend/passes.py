@@ -14,9 +14,9 @@ from pir.errors import Error, check
 from pir.frontend.function import Function
 from pir.frontend.handles import Handles
 from pir.frontend.tracer import Weights
+from pir.graph.core.rewriting import trace
 from pir.ir import passes
 from pir.ir.pass_options import flag_of
-from pir.ir.rewriting import trace
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -6,8 +6,8 @@ from mlir import ir
 
 from pir.errors import check
 from pir.frontend.handles import Handles
+from pir.graph.core.tensor import Tensor
 from pir.ir import cloning, functions
-from pir.ir.tensor import Tensor
 
 
 def cut_out(

@@ -11,14 +11,15 @@ from mlir import ir
 from pir.errors import Error, check
 from pir.frontend.arguments import converted_arguments
 from pir.frontend.user_lines import at_users_line
+from pir.graph.core.builder import current_builder
+from pir.graph.core.ops import CUSTOM, Op, is_evaluating
+from pir.graph.core.rewriting import Patterns
+from pir.graph.core.tensor import MAX_KNOWN_ELEMENTS, Tensor
+from pir.graph.pd.builder import MixedBuilder
 from pir.ir import dtypes
-from pir.ir.builder import current_builder
 from pir.ir.functions import block_of
-from pir.ir.ops import CUSTOM, Op, is_evaluating
-from pir.ir.rewriting import Patterns
 from pir.ir.scalar import create
-from pir.ir.tensor import MAX_KNOWN_ELEMENTS, Tensor, tensor_type
-from pir.pd.builder import MixedBuilder
+from pir.ir.types import tensor_type
 from pir.symbolic import Size
 
 Weights: TypeAlias = MutableMapping[str, np.ndarray]
@@ -93,11 +94,11 @@ class Tracer(MixedBuilder):
         check(may_rename, f"two different weights are called '{name}'")
         return self.add_weight(f"{name}'", array, may_rename)
 
-    def spell_known(self, tensor: Tensor) -> ir.Value:
+    def materialize_constant(self, tensor: Tensor) -> ir.Value:
         """A large array stays outside the IR."""
         array = tensor.constant
         if array is None or array.size <= MAX_KNOWN_ELEMENTS or self.weights is None:
-            return super().spell_known(tensor)
+            return super().materialize_constant(tensor)
         return self.value(self.weight(f"constant.{_digest(array)[:16]}", array))
 
 

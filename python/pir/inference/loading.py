@@ -15,10 +15,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import pir
-from pir import model_files
 from pir.errors import Error
 from pir.inference.config import Config
-from pir.runtime import Model, pirx
+from pir.runtime import Model, model_files, pirx
 from pir.runtime.artifact import Input
 from pir.runtime.files import in_file
 
@@ -99,19 +98,19 @@ class Loader:
         return self._compile(program, f" again, since {misfits}")
 
     def _compile(self, program: pir.Program, reason: str = "") -> Model:
-        from pir import compiler
+        from pir.driver import compiler
 
-        def on_stage(stage: str, module: Any) -> None:
-            if stage == compiler.STAGES[0]:  # which a model from the cache never reaches
+        def on_phase(phase: str, module: Any) -> None:
+            if phase == compiler.PHASES[0]:  # which a model from the cache never reaches
                 message = "pir is compiling %s%s. This takes a while, and the result is cached."
                 _log.warning(message, self.name, reason)
             if self._config._print_ir:
-                print(f"// {self.name}, before {stage}\n{module}", file=sys.stderr)
+                print(f"// {self.name}, before {phase}\n{module}", file=sys.stderr)
 
         program.metadata = {}  # or an edit to inference.yml would miss the cache
         target = "cuda" if self._config.use_gpu() else "cpu"
         reuse = not self._config._print_ir
-        artifact = compiler.build_artifact(program, target, on_stage=on_stage, reuse=reuse)
+        artifact = compiler.build_artifact(program, target, on_phase=on_phase, reuse=reuse)
         return Model(artifact, self._threads)
 
     def _read(self, shapes: _Shapes | None = None) -> pir.Program:
@@ -122,7 +121,7 @@ class Loader:
             )
         if self._config._buffers:
             with pir._compiler_lock:
-                from pir.program import load_buffers
+                from pir.frontend.program import load_buffers
 
             return load_buffers(*self._config._buffers, shapes=shapes)
         assert self._path
@@ -133,7 +132,7 @@ class Loader:
 
 
 def _has_compiler() -> bool:
-    return importlib.util.find_spec("pir.compiler") is not None
+    return importlib.util.find_spec("pir.driver") is not None
 
 
 def _fits(spec: Input, array: np.ndarray) -> bool:

@@ -1,1 +1,1 @@
-"""The machinery that the dialects and passes share: MLIR seen from Python."""
+"""MLIR as Python sees it, with nothing of our dialects: context, passes, functions, scalars."""

@@ -10,7 +10,7 @@ from pir.ir.scalar import Scalar
 
 
 @dataclass
-class Loop:
+class ForLoop:
     """Assign to `carried` in the body. After the loop it holds the results."""
 
     operation: ir.Operation
@@ -21,13 +21,13 @@ class Loop:
 @contextmanager
 def loop(
     start: Scalar, stop: Scalar, step: Scalar, carried: Sequence[Scalar] = ()
-) -> Iterator[Loop]:
+) -> Iterator[ForLoop]:
     types = [each.value.type for each in carried]
     operands = [each.value for each in (start, stop, step, *carried)]
     operation = ir.Operation.create("scf.for", types, operands, regions=1).operation
     block = operation.regions[0].blocks.append(start.value.type, *types)
     index, *inside = _like([start, *carried], block.arguments)
-    state = Loop(operation, index, inside)
+    state = ForLoop(operation, index, inside)
     with ir.InsertionPoint(block):
         yield state
         _yield(state.carried)

@@ -44,7 +44,7 @@ def parse_options(function: Callable[..., Any], text: str) -> dict[str, Any]:
     return options
 
 
-def spell_options(options: Mapping[str, Any]) -> str:
+def format_options(options: Mapping[str, Any]) -> str:
     """What follows a pass's name in a pipeline."""
 
     def spelt(value: Any) -> str:

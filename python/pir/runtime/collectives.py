@@ -1,6 +1,6 @@
 """The collectives that compiled code asks for, done by MPI.
 
-Each is described by the JSON that `pir.spmd.ops.Collective.describe` gives.
+Each is described by the JSON that `pir.graph.dist.ops.Collective.describe` gives.
 """
 
 import functools

@@ -2,9 +2,12 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import TypeVar
 
 from pir.symbolic.expression import Size, Sizes
 from pir.symbolic.functions import floordiv, product
+
+T = TypeVar("T")
 
 
 def linearize(index: Sequence[Size], shape: Sequence[Size]) -> Size:
@@ -58,3 +61,11 @@ def matching_axes(old: Sizes, new: Sizes) -> list[tuple[list[int], list[int]]]:
 
     front, back = peel(1), peel(-1)
     return [*front, (left, right), *back[::-1]]
+
+
+def permuted(items: Sequence[T], perm: Sequence[int]) -> tuple[T, ...]:
+    return tuple(items[axis] for axis in perm)
+
+
+def replaced(items: Sequence[Size], axis: int, *new: Size) -> Sizes:
+    return (*items[:axis], *new, *items[axis + 1 :])

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import pir
+from pir.graph.core.ops import cinn
+from pir.graph.core.tensor import known
 from pir.ir import dtypes
-from pir.ir.ops import cinn
-from pir.ir.tensor import known
 
 X, Y = np.random.default_rng(0).random((2, 7, 7)) < 0.3
 

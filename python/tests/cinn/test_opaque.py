@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import pir
+from pir.graph.core.evaluator import Evaluator
+from pir.graph.core.ops import as_list, cinn, evaluating_with, pd
+from pir.graph.core.tensor import known
 from pir.ir import dtypes
-from pir.ir.evaluator import Evaluator
-from pir.ir.ops import as_list, cinn, evaluating_with, pd
-from pir.ir.tensor import known
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 sizes = st.integers(0, 7)

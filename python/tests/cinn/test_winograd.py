@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pir
-from pir.cinn.winograd import NODES, Transform
+from pir.contract.winograd import NODES, Transform
 
 FORMS = [(tile, points) for points in NODES for tile in range(1, points + 1)]
 

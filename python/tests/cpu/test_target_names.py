@@ -1,7 +1,7 @@
 import pytest
 
 import pir
-from pir.cpu.targets import AVX2, AVX512, NEON, SSE2, target_named
+from pir.contract.targets import AVX2, AVX512, NEON, SSE2, target_named
 
 
 @pytest.mark.parametrize(

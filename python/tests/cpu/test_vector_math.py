@@ -10,11 +10,11 @@ import pytest
 from mlir import ir
 from mlir.dialects import llvm
 
-import pir.pipelines  # noqa: F401
-from pir.cpu import toolchain
-from pir.cpu.targets import TARGETS
+import pir.driver.pipelines  # noqa: F401
+from pir.contract.targets import TARGETS
 from pir.ir.context import session
 from pir.ir.passes import run_pipeline
+from pir.kernel.cpu import toolchain
 from pir.runtime.host import cpu_features
 
 from ..random_graphs import guarded

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import pir
-from pir.compiler import build_artifact
+from pir.driver.compiler import build_artifact
 from pir.runtime import Model, pirx
 from pir.runtime.gpu.dlpack import DeviceArray
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import pir
-from pir.cuda import instructions, maps, thread
-from pir.cuda.multipliers import TensorCores
+from pir.kernel.cuda import instructions, maps, thread
+from pir.kernel.cuda.multipliers import TensorCores
 
 
 def program(body, *shapes, dtype="f32"):
@@ -73,7 +73,7 @@ def test_a_shared_array_that_is_too_short(run, monkeypatch):
 
 
 def test_a_vector_that_is_not_aligned(run, monkeypatch):
-    monkeypatch.setattr("pir.cuda.memory.aligned_lanes", lambda most, *_: most)
+    monkeypatch.setattr("pir.kernel.cuda.memory.aligned_lanes", lambda most, *_: most)
     cut = "%r = cinn.slice %x starts [1] shape [8] {steps = [1]} : !a -> !r"
     with pytest.raises(pir.Error, match="reads 16 bytes of global memory that are not aligned"):
         run(*program(cut, (99,), (8,)))

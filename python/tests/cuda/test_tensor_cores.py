@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import pir
-from pir.compiler import build_artifact
+from pir.driver.compiler import build_artifact
+from pir.graph.core.ops import cinn
+from pir.graph.passes.cinn_simplify import ELEMENTWISE
 from pir.ir import dtypes
-from pir.ir.ops import cinn
-from pir.passes.cinn_simplify import ELEMENTWISE
 
 PRODUCT = """
 func.func @main(%x: tensor<?x{k}x{t}>, %y: tensor<{k}x{n}x{t}>) -> tensor<?x{n}x{t}> {{
@@ -54,8 +54,8 @@ def test_tf32_rounds_operands_to_nearest_and_only_on_request(parse):
 @pytest.mark.parametrize("type", ["f32", "bf16"])
 def test_large_tiles_run_when_there_are_enough(type, parse, monkeypatch):
     monkeypatch.setenv("PIR_CACHE_MB", "0")
-    monkeypatch.setattr("pir.cuda.products._FULL_GRID", 4)
-    monkeypatch.setattr("pir.cuda.products._LEAST_FOR_LARGE", 1)
+    monkeypatch.setattr("pir.kernel.cuda.products._FULL_GRID", 4)
+    monkeypatch.setattr("pir.kernel.cuda.products._LEAST_FOR_LARGE", 1)
     model = pir.compile(parse(PRODUCT.format(k=168, n=136, t=type)), "cuda:emulate")
     assert len({kernel.shared_bytes for kernel in model._artifact.gpu.kernels}) == 2
     for rows in (5, 131):

@@ -7,7 +7,7 @@ import pytest
 
 import pir
 from pir.dist import Partial, ProcessMesh, Replicate, Shard
-from pir.spmd.placements import are_compatible
+from pir.graph.dist.placements import are_compatible
 
 UFUNCS = {
     **{"sum": np.add, "avg": np.add, "prod": np.multiply, "max": np.maximum, "min": np.minimum},

@@ -11,7 +11,7 @@ from hypothesis.extra import numpy as hnp
 
 import pir
 from pir import ops
-from pir.ir.ops import pd
+from pir.graph.core.ops import pd
 
 from ..interpreter import interpreted
 

@@ -14,9 +14,10 @@ import pytest
 from paddle import nn
 
 import pir
-from pir import compiler, inference
+from pir import inference
+from pir.driver import compiler
+from pir.formats.paddle.parameters import write_parameters
 from pir.inference import loading
-from pir.paddle_format.parameters import write_parameters
 from pir.runtime import pirx
 
 DECLARED, WIDER, OTHER = (

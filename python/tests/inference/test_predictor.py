@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pir
-from pir import compiler, inference
+from pir import inference
+from pir.driver import compiler
 
 IMAGES = [np.random.default_rng(n).random((n, 3, 5 + n, 9), "f4") for n in (1, 3, 2)]
 TUNING = {

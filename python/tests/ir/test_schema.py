@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 import pir
-from pir.ir.schema import REQUIRED, load_dialect
+from pir.graph.core.schema import REQUIRED, load_dialect
 
 ENTRY = {
     "op": "blend",

@@ -14,7 +14,7 @@ from importlib.machinery import PathFinder, SourceFileLoader
 class Pretender(SourceFileLoader):
     @classmethod
     def find_spec(cls, name, path, target=None):
-        if name != "pir.cpu.targets":
+        if name != "pir.contract.targets":
             return None
         spec = PathFinder.find_spec(name, path)
         spec.loader = cls(name, spec.origin)

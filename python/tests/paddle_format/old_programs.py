@@ -6,8 +6,8 @@ import numpy as np
 from paddle import inference
 from paddle.base.proto import framework_pb2 as proto
 
-from pir.paddle_format.parameters import write_parameters
-from pir.paddle_format.tags import DTYPE_CODES
+from pir.formats.paddle.parameters import write_parameters
+from pir.formats.paddle.tags import DTYPE_CODES
 
 KINDS = {  # an attribute's type and field, alone and in a list
     bool: ((proto.BOOLEAN, "b"), (proto.BOOLEANS, "bools")),

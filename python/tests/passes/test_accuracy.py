@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import pir
-from pir.cpu.vector_math import FUNCTIONS
+from pir.kernel.cpu.vector_math import FUNCTIONS
 
 # The inverses keep the layers in fusions of their own.
 LAYERS = """
@@ -51,7 +51,8 @@ def test_notices_a_nan(parse, monkeypatch):
 def test_the_command_reports_it(tmp_path):
     (tmp_path / "model.mlir").write_text(LAYERS)
     code = (
-        "import os; os.environ['PIR_CACHE_MB'] = '0'; from pir.cpu.vector_math import FUNCTIONS;"
+        "import os; os.environ['PIR_CACHE_MB'] = '0';"
+        "from pir.kernel.cpu.vector_math import FUNCTIONS;"
         "FUNCTIONS['math.sin'] = FUNCTIONS['math.cos']; from pir.cli.run import main; main()"
     )
     line = [sys.executable, "-c", code, "model.mlir", "x=32x32xf32", "--check-accuracy"]

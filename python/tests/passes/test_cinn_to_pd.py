@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pir
-from pir.ir.ops import cinn
+from pir.graph.core.ops import cinn
 
 X = np.arange(1, 7, dtype=np.float32).reshape(2, 3)
 PD_PROD = """

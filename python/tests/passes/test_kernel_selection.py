@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import pir
+from pir.graph.core.ops import pd
+from pir.graph.core.tensor import Tensor
+from pir.graph.pd.builder import PdBuilder
 from pir.ir import dtypes
 from pir.ir.context import session
-from pir.ir.ops import pd
-from pir.ir.tensor import Tensor
-from pir.pd.builder import PdBuilder
 
 DET = """
 func.func @main(%x: tensor<2x2xf32>) -> tensor<f32> {

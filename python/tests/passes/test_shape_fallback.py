@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import pir
-from pir.compiler import build_artifact
-from pir.passes.cinn_simplify import ELEMENTWISE
+from pir.driver.compiler import build_artifact
+from pir.graph.passes.cinn_simplify import ELEMENTWISE
 from pir.runtime import Model
 
 SCALED = """

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-import pir.pipelines  # noqa: F401
+import pir.driver.pipelines  # noqa: F401
 from pir.ir.passes import SUMMARIES
 
 PROGRAMS = Path(__file__).with_name("unusual_programs.mlir")

@@ -7,12 +7,12 @@ from paddle import nn
 
 import pir
 from pir import ops
-from pir.cinn.primitive import PACKED
+from pir.graph.cinn.primitive import PACKED
+from pir.graph.core.analysis import Analysis
+from pir.graph.core.ops import cinn
+from pir.graph.passes.parameters import is_parameter
 from pir.ir import functions
-from pir.ir.analysis import Analysis
 from pir.ir.context import session
-from pir.ir.ops import cinn
-from pir.passes.parameters import is_parameter
 
 WIDE = 2100  # its square is more than the compiler would invent elements for
 

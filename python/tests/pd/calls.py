@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 import pir
+from pir.graph.core.ops import as_list
 from pir.ir import dtypes
-from pir.ir.ops import as_list
 
 from .reference import Drawn, Substitute, expected
 from .samples import Given, drawn, mapped

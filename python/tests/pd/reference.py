@@ -10,8 +10,8 @@ import paddle
 import paddle.nn.functional as F
 from paddle import _C_ops as C
 
+from pir.graph.core.ops import as_list
 from pir.ir import dtypes
-from pir.ir.ops import as_list
 
 from .samples import Given, kernel_dtype, mapped, retyped
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from pir.graph.core.ops import as_list, pd
+from pir.graph.pd.cases import Sample
 from pir.ir import dtypes
-from pir.ir.ops import as_list, pd
-from pir.pd.cases import Sample
 
 FORWARD_OPS = [op for op in pd if not op.schema.forward]
 

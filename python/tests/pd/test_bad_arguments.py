@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 
 import pir
-import pir.pd
-from pir.ir.autodiff import by_result
-from pir.ir.evaluator import Evaluator
-from pir.ir.ops import Op, as_list, evaluating_with, pd
-from pir.ir.tensor import Tensor, known
-from pir.pd.cases import Sample, f32
+import pir.graph.pd
+from pir.graph.core.autodiff import by_result
+from pir.graph.core.evaluator import Evaluator
+from pir.graph.core.ops import Op, as_list, evaluating_with, pd
+from pir.graph.core.tensor import Tensor, known
+from pir.graph.pd.cases import Sample, f32
 
 ODD = {
     "int": [0, -1, -7, 99],

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import pir
+from pir.graph.core.ops import pd
+from pir.graph.pd.cases import case, f32
+from pir.graph.pd.kernel_key import kernels
 from pir.ir import dtypes
-from pir.ir.ops import pd
-from pir.pd.cases import case, f32
-from pir.pd.kernel_key import kernels
 
 from .calls import Call, build_program, check, compare
 from .reference import FAULTY_IN_FLOAT64, KERNELS, run_in_paddle

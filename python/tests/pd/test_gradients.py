@@ -7,11 +7,11 @@ import paddle
 import pytest
 
 import pir
-from pir.cinn.shorthands import where
+from pir.graph.cinn.shorthands import where
+from pir.graph.core.ops import as_list, cinn, pd
+from pir.graph.pd.cases import case, f64
+from pir.graph.pd.kernel_key import kernels
 from pir.ir import dtypes
-from pir.ir.ops import as_list, cinn, pd
-from pir.pd.cases import case, f64
-from pir.pd.kernel_key import kernels
 
 from ..interpreter import Uninterpretable, interpreted
 from .calls import traced

@@ -9,10 +9,10 @@ import pytest
 from paddle.base.framework import OpProtoHolder
 
 import pir
-from pir.ir.ops import as_list
-from pir.paddle_format.legacy.binding import folded, spellings
-from pir.paddle_format.legacy.converters import CONVERTERS
-from pir.paddle_format.tags import DTYPE_CODES
+from pir.formats.paddle.legacy.binding import folded, spellings
+from pir.formats.paddle.legacy.converters import CONVERTERS
+from pir.formats.paddle.tags import DTYPE_CODES
+from pir.graph.core.ops import as_list
 
 from .calls import Call, compare
 from .reference import KERNELS, Drawn, draws

@@ -10,7 +10,7 @@ import pytest
 
 import pir
 from pir import ops
-from pir.ir.ops import cinn
+from pir.graph.core.ops import cinn
 
 from ..interpreter import interpreted
 

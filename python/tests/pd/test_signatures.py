@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pir.ir.ops import pd
+from pir.graph.core.ops import pd
 
 HEADER = "include/paddle/fluid/pir/dialect/operator/ir/pd_op.h"
 CLASSES = {

@@ -8,15 +8,15 @@ from unittest import mock
 import numpy as np
 
 import pir
-from pir.cinn.shorthands import pd_iota
-from pir.compiler import build_artifact
-from pir.cpu import toolchain
-from pir.cpu.targets import AVX2, AVX512, NEON, SSE2
+from pir.contract.targets import AVX2, AVX512, NEON, SSE2
+from pir.driver.compiler import build_artifact
+from pir.graph.cinn.shorthands import pd_iota
+from pir.graph.core.ops import pd
+from pir.graph.core.tensor import known
 from pir.ir import dtypes
 from pir.ir.context import session
-from pir.ir.ops import pd
 from pir.ir.passes import run_pipeline
-from pir.ir.tensor import known
+from pir.kernel.cpu import toolchain
 from pir.runtime import Model
 
 from ..interpreter import interpreted

@@ -109,8 +109,8 @@ class _Generator:
 
     def source(self, shape, dtype, low=-1, high=1, weights=0.5):
         if all(isinstance(size, int) for size in shape) and self.chance(weights):
-            is_spelt = math.prod(shape) <= 64 and self.chance(0.25)
-            return (self.g.constant if is_spelt else self.g.weight)(shape, dtype, low, high)
+            is_materialized = math.prod(shape) <= 64 and self.chance(0.25)
+            return (self.g.constant if is_materialized else self.g.weight)(shape, dtype, low, high)
         shape = [Unnamed(s) if isinstance(s, tuple) and self.chance(0.3) else s for s in shape]
         return self.g.input(shape, dtype, low, high)
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import pir
-from pir.compiler import build_artifact
-from pir.cpu.elements import Elements
+from pir.driver.compiler import build_artifact
 from pir.ir import functions
 from pir.ir.context import session
+from pir.kernel.cpu.elements import Elements
 from pir.symbolic import Symbol
 
 from .checking import check, program_of

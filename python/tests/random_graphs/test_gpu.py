@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from pir.compiler import build_artifact
+from pir.driver.compiler import build_artifact
 
 from .checking import check, program_of
 from .generator import random_graph

@@ -2,8 +2,8 @@
 
 import pytest
 
-from pir.codegen.code import Code
 from pir.ir.scalar import Scalar
+from pir.kernel.core.code import Code
 
 from .checking import MAIN_PATHS, check
 from .generator import random_graph

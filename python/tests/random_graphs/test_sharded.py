@@ -7,11 +7,11 @@ import pytest
 from mlir import ir
 
 from pir.dist import Partial, ProcessMesh, Replicate, Shard
+from pir.graph.dist.attributes import Codec
+from pir.graph.dist.placements import Sharding, are_compatible
 from pir.ir import functions
 from pir.ir.context import session
 from pir.ir.scalar import create
-from pir.spmd.attributes import Codec
-from pir.spmd.placements import Sharding, are_compatible
 
 from .checking import compare, program_of
 from .generator import random_graph

@@ -4,7 +4,7 @@ import platform
 
 import pytest
 
-from pir.cpu.targets import AVX2, AVX512, NEON, SSE2
+from pir.contract.targets import AVX2, AVX512, NEON, SSE2
 from pir.runtime.host import cpu_features
 
 from . import guarded

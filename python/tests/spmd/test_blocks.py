@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pir import symbolic
-from pir.spmd.blocks import block_size
+from pir.graph.dist.blocks import block_size
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)

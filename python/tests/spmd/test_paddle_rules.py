@@ -15,14 +15,14 @@ from mlir import ir
 
 import pir
 from pir.dist import Partial, ProcessMesh, Replicate, Shard, shard_tensor
+from pir.graph.core.ops import dist, pd
+from pir.graph.dist import routes
+from pir.graph.dist.attributes import LOCAL
+from pir.graph.dist.graph import Graph
+from pir.graph.dist.placements import Sharding
 from pir.ir import functions
 from pir.ir.context import session
-from pir.ir.ops import dist, pd
 from pir.ir.passes import run_pipeline
-from pir.spmd import routes
-from pir.spmd.attributes import LOCAL
-from pir.spmd.graph import Graph
-from pir.spmd.placements import Sharding
 
 ALL = bool(os.environ.get("PIR_ALL_SPMD_CASES"))
 MESHES = ProcessMesh([0, 1]), ProcessMesh([[0, 1], [2, 3]])

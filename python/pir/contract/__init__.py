@@ -1,0 +1,1 @@
+"""What a kernel is. The two halves of the compiler share nothing else but `pir.ir`."""

@@ -1,0 +1,92 @@
+"""What code generation knows about CPUs."""
+
+import platform
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from pir.errors import Error
+from pir.ir.dtypes import DType
+from pir.ir.tools import LLVM_TOOLS, run_tool
+from pir.runtime.host import cpu_features
+
+
+@dataclass(frozen=True)
+class Target:
+    """A family of CPUs. Code for it runs on every member."""
+
+    cpu: str  # as LLVM calls it
+    machine: str
+    features: tuple[str, ...]  # as /proc/cpuinfo calls them
+    vector_bytes: int
+    accumulators: int  # the vector registers that a tile may fill
+    panels: tuple[int, ...]  # how many vectors wide a tile may be, the best first
+    cache_bytes: int  # the smallest private cache of the family's usual members, beyond the first
+
+    def lanes(self, dtype: DType) -> int:
+        """Narrow dtypes get as many as float32, which they are mostly computed in."""
+        return self.vector_bytes // max(dtype.bytes, 4)
+
+    def tile_height(self, vectors: int) -> int:
+        return min(self.accumulators // vectors, _MOST_ROWS)
+
+    def panel_vectors(self, columns: int, dtype: DType) -> int:
+        """The width of tile whose last, narrower panel leaves the multipliers least idle."""
+
+        def steps_per_row(vectors: int) -> float:
+            height = self.tile_height(vectors)
+            whole, rest = divmod(-(-columns // self.lanes(dtype)), vectors)
+            steps = whole * max(vectors * height, _IN_FLIGHT)
+            if rest:
+                steps += max(rest * height, _IN_FLIGHT)
+            return steps / height * (1 + _HANDICAP * self.panels.index(vectors))
+
+        return min(self.panels, key=steps_per_row)
+
+    def line_vectors(self) -> int:
+        """How many vectors make a cache line."""
+        return max(LINE_BYTES // self.vector_bytes, 1)
+
+
+_IN_FLIGHT = 9  # independent multiply-adds that hide their own latency
+_HANDICAP = 0.03  # for each place that a width lies behind the best
+_MOST_ROWS = 12  # each needs a pointer
+LINE_BYTES = 64
+_V3 = ("avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "movbe")
+_V4 = (*_V3, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")
+_KB = 1024
+
+# The best one first.
+AVX512 = Target("x86-64-v4", "x86_64", _V4, 64, 24, (4, 3, 2, 1), 1024 * _KB)
+AVX2 = Target("x86-64-v3", "x86_64", _V3, 32, 12, (2, 3, 1), 512 * _KB)
+SSE2 = Target("x86-64", "x86_64", (), 16, 8, (2, 1), 256 * _KB)
+NEON = Target("generic", "aarch64", ("asimd",), 16, 20, (4, 2, 1), 512 * _KB)
+TARGETS = (AVX512, AVX2, SSE2, NEON)
+
+
+@cache
+def target_named(cpu: str) -> Target:
+    """The family of this machine ("native"), or of the CPU that LLVM knows by this name."""
+    if cpu == "native":
+        for target in TARGETS:
+            if target.machine == platform.machine() and set(target.features) <= set(cpu_features()):
+                return target
+        raise Error(f"cannot compile for a {platform.machine()} machine")
+    if found := [target for target in TARGETS if target.cpu == cpu]:
+        return found[0]
+    if (assembly := _probe("x86_64", cpu)) is not None:
+        return AVX512 if "zmm" in assembly else AVX2 if "vpaddb\t%ymm" in assembly else SSE2
+    if _probe("aarch64", cpu) is not None:
+        return NEON
+    raise Error(f"LLVM knows no x86-64 or AArch64 CPU called '{cpu}'")
+
+
+def _probe(machine: str, cpu: str) -> str | None:
+    """Assembly that shows the CPU's widest integer vectors, or None if LLVM does not know it."""
+    if not re.fullmatch(r"[\w.+-]+", cpu, re.ASCII):
+        return None
+    source = b"define <64 x i8> @f(<64 x i8> %x) { %y = add <64 x i8> %x, %x\n ret <64 x i8> %y }"
+    done = run_tool(
+        [LLVM_TOOLS / "llc", f"-mtriple={machine}", f"-mcpu={cpu}"], source, check=False
+    )
+    return None if done.returncode or done.stderr else done.stdout.decode()

@@ -1,6 +1,0 @@
-"""From kernels in linalg to PTX for NVIDIA's GPUs, or to code that emulates one."""
-
-import pir.cpu  # noqa: F401
-from pir.ir.discovery import import_modules
-
-import_modules(__name__)

@@ -1,0 +1,1 @@
+"""Joins the two halves of the compiler: `pir.compile`, the pipelines, the cache, the report."""

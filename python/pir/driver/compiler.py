@@ -1,0 +1,227 @@
+"""`pir.compile`."""
+
+import dataclasses
+import io
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache as memoize
+from typing import Any
+
+import numpy as np
+from mlir import ir
+
+from pir.contract import gpu_targets as gpus
+from pir.contract.backends import CPU, GPU
+from pir.contract.targets import Target, target_named
+from pir.driver import cache
+from pir.errors import Error
+from pir.frontend.program import Program, check_program
+from pir.graph.dist.attributes import RANKS
+from pir.graph.dist.graph import is_sharded
+from pir.graph.dist.partitioning import partition
+from pir.graph.dist.weights import weights_of_rank
+from pir.graph.passes.final_squeezes import SQUEEZED
+from pir.graph.passes.hoisting import Weights, run_hoisted
+from pir.graph.passes.parameters import hoisted_in
+from pir.graph.passes.specialization import specialize
+from pir.ir import dtypes, functions
+from pir.ir.context import session
+from pir.ir.passes import INLINING, run_pipeline
+from pir.kernel.core import abi
+from pir.kernel.cpu import toolchain
+from pir.kernel.cuda.compilation import take_kernels
+from pir.runtime import Model, mpi, pirx
+from pir.runtime.artifact import Artifact, Input, Launch, Output
+
+PHASES = ("fusing", "lowering", "scheduling", "generating code")
+OnPhase = Callable[[str, ir.Module], None]  # called as each phase begins
+
+
+def compile(
+    program: Program,
+    target: str = "cpu",
+    threads: int | None = None,
+    *,
+    shapes: Mapping[str, Sequence[int | None]] | None = None,
+    optimize: bool = True,
+    winograd: bool = True,
+    check_accuracy: bool = False,
+    memory_limit: int | None = None,
+    timeout: float | None = None,
+    seed: int | None = None,
+) -> Model:
+    """Compiles a program once, for every size that its inputs may have.
+
+    `target` is "cpu", for this machine, "cpu:<LLVM CPU name>", "cuda", "cuda:sm_80", "cuda:sm_90"
+    or "cuda:emulate"; those for GPUs may end in "+tf32". `shapes` fixes sizes of inputs;
+    None leaves one open. `optimize=False` takes the plain path: no fusion, vectors or threads.
+    `winograd=False` computes convolutions directly, so that an input only affects its windows.
+    With `check_accuracy`, a call fails at the first fusion that differs from the plain path.
+    `threads`, `memory_limit`, `timeout` and `seed` are as `pir.runtime.Model` describes them.
+    """
+    artifact = build_artifact(
+        program,
+        target,
+        shapes=shapes,
+        optimize=optimize,
+        winograd=winograd,
+        check_accuracy=check_accuracy,
+    )
+    return Model(artifact, threads, memory_limit, timeout, seed)
+
+
+def build_artifact(program: Program, target: str = "cpu", **options: Any) -> Artifact:
+    """Of a sharded program, that of this process."""
+    return next(build_artifacts(program, target, every_rank=False, **options))
+
+
+def write_artifacts(
+    program: Program, path: str | os.PathLike[str], target: str, **options: Any
+) -> Artifact:
+    """Writes the file of each rank, and gives what the last one holds."""
+    for artifact in build_artifacts(program, target, **options):
+        pirx.write_rank(path, artifact)
+    return artifact
+
+
+def build_artifacts(
+    program: Program,
+    target: str = "cpu",
+    *,
+    shapes: Mapping[str, Sequence[int | None]] | None = None,
+    optimize: bool = True,
+    winograd: bool = True,
+    check_accuracy: bool = False,
+    on_phase: OnPhase = lambda phase, module: None,
+    reuse: bool = True,
+    every_rank: bool = True,
+) -> Iterator[Artifact]:
+    """One for each rank, of one code. Unless it may `reuse` cached ones, all `PHASES` run."""
+    check_program(program)
+    if check_accuracy and not optimize:
+        raise Error("the plain path has no fusions whose accuracy could be checked")
+    family = parse_target(target)
+    source, program = program._source, program.clone()
+    with session():
+        run_pipeline(program.module, "pd-expand")  # the cache's key must cover what users' ops mean
+        main = functions.main_function(program.module.operation)
+        if not is_sharded(main) and RANKS not in main.attributes:  # a rank sees only its block
+            run_pipeline(program.module, "pd-defer-squeezes")
+        specialize(main, shapes or {})
+        ranks = partition(program.module)
+    if ranks and isinstance(family, gpus.Target):
+        raise Error("a sharded program can only be compiled for the CPU")
+    choices = family, optimize, winograd, check_accuracy
+    build = memoize(lambda: _build(program.clone(), *choices, on_phase))
+    for rank in range(ranks or 1) if every_rank or ranks <= 1 else [mpi.join(ranks).rank]:
+        with session():
+            weights: Weights = program.weights
+            if ranks:
+                weights = weights_of_rank(program.module.operation, program.weights, rank)
+            program.module.operation.write_bytecode(bytecode := io.BytesIO())
+        key = cache.key_of(bytecode.getvalue(), weights, (*choices, rank, program.metadata))
+        if not reuse or (artifact := cache.fetch(key)) is None:
+            artifact = dataclasses.replace(build()(weights), rank=rank, ranks=ranks or 1)
+            cache.store(key, artifact)
+        yield dataclasses.replace(artifact, source=source)
+
+
+def parse_target(target: str) -> Target | gpus.Target:
+    kind, colon, cpu = str(target).partition(":")
+    if kind.startswith("cuda"):
+        return gpus.target_named(target)
+    if kind != "cpu":
+        raise Error(f"unknown target '{target}'; the targets are cpu, cpu:<LLVM CPU name> and cuda")
+    return target_named(cpu if colon else "native")
+
+
+def _build(
+    program: Program,
+    family: Target | gpus.Target,
+    optimize: bool,
+    winograd: bool,
+    check_accuracy: bool,
+    on_phase: OnPhase,
+) -> Callable[[Weights], Artifact]:
+    """Generates the code, which does not depend on the elements of the weights."""
+    target, gpu = (family.host, family) if isinstance(family, gpus.Target) else (family, None)
+    module, options = program.module, f"optimize={int(optimize)} cpu={target.cpu}"
+    with session():
+        from mlir.dialects import llvm  # slow to import, and a cached model does without
+
+        on_phase("fusing", module)
+        fusing = f"{options} backend={GPU if gpu else CPU} winograd={int(winograd)}"
+        _fuse(module, fusing, check_accuracy)
+        inputs, outputs = _signature(functions.main_function(module.operation))
+        with_hoisted = program.clone().module
+        for function in hoisted_in(module.operation):
+            function.erase()
+        on_phase("lowering", module)
+        run_pipeline(module, "cinn-to-linalg", "cse")
+        on_phase("scheduling", module)
+        kernels = take_kernels(module, gpu) if gpu else None
+        run_pipeline(module, f"linalg-to-llvm-pipeline{{{options}}}")
+        on_phase("generating code", module)
+        tables = module.operation.attributes
+        names = [name.value for name in tables[abi.WEIGHTS]]
+        checks = tuple(message.value for message in tables[abi.CHECKS])
+        labels = [[name.value for name in label] for label in tables[abi.LAUNCHES]]
+        llvm_ir = llvm.translate_module_to_llvmir(module.operation)
+    images = kernels.images() if kernels else []
+    code = Artifact(
+        library=toolchain.build_library(llvm_ir, target.machine, target.cpu),
+        inputs=inputs,
+        outputs=outputs,
+        weights=(),
+        checks=checks,
+        launches=tuple(Launch(kernel, tuple(layers)) for kernel, *layers in labels),
+        machine=target.machine,
+        cpu_features=target.features,
+        metadata=dict(program.metadata),
+        gpu=kernels.gpu if kernels else None,
+    )
+
+    def with_weights(weights: Weights) -> Artifact:
+        with session():
+            prepared = run_hoisted(with_hoisted.operation, weights)
+        used = [_stored(prepared[name]) for name in names]
+        return dataclasses.replace(code, weights=(*used, *images))
+
+    return with_weights
+
+
+def _fuse(module: ir.Module, options: str, check_accuracy: bool) -> None:
+    """A program that was saved with its fusions keeps them, since its user may have edited them."""
+    ops = {op.name for op in functions.nested_operations(module.operation)}
+    if any(name.startswith("linalg.") for name in ops):
+        raise Error("the program holds linalg ops, but only pd, dist and cinn can be compiled")
+    if "cinn.fusion" in ops:
+        passes = [*(["accuracy-check"] if check_accuracy else []), "pd-to-cinn", "cinn-widen-sums"]
+    else:
+        passes = [f"cinn-pipeline{{{options} check-accuracy={int(check_accuracy)}}}"]
+    run_pipeline(module, *INLINING, *passes, "cinn-thread-keys")
+
+
+def _stored(weight: np.ndarray | None) -> np.ndarray:
+    if weight is None:
+        return np.empty(0, np.uint8)
+    return weight.view(np.uint16) if weight.dtype.name == "bfloat16" else weight
+
+
+def _signature(main: ir.Operation) -> tuple[tuple[Input, ...], tuple[Output, ...]]:
+    def dtype(type: ir.Type) -> str:
+        if not isinstance(type, ir.RankedTensorType):
+            raise Error(f"inputs and outputs must be ranked tensors, not {type}")
+        return dtypes.as_dtype(type.element_type).name
+
+    types = main.attributes["function_type"].value
+    names = functions.names(main, "arg")
+    if len(set(names)) < len(names):
+        raise Error(f"two inputs have one name: {names}")
+    inputs = map(Input, names, map(dtype, types.inputs), functions.argument_shapes(main))
+    notes = functions.annotations(main, "res")
+    outputs = (
+        Output(name, dtype(type), type.rank, tuple(note.get(SQUEEZED, ())))
+        for name, type, note in zip(functions.names(main, "res"), types.results, notes, strict=True)
+    )
+    return tuple(inputs), tuple(outputs)

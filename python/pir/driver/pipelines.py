@@ -1,0 +1,87 @@
+"""The pass pipelines. Each starts where the one before it ends."""
+
+import pir.graph.dist
+import pir.graph.lowering
+import pir.kernel.cpu
+import pir.kernel.cuda
+import pir.kernel.host  # noqa: F401 (these register the passes)
+from pir.contract.backends import CPU
+from pir.contract.targets import target_named
+from pir.ir.passes import pipeline
+
+
+@pipeline
+def dist_pipeline() -> list[str]:
+    """From a program with some sharded tensors to the one that each rank runs."""
+    return [
+        "dist-propagate",
+        "dist-insert-reshards",
+        "dist-expand-reshards",
+        "dist-localize",
+        "cse",
+    ]
+
+
+@pipeline
+def cinn_pipeline(
+    *,
+    optimize: bool = True,
+    cpu: str = "native",
+    check_accuracy: bool = False,
+    backend: str = CPU,
+    winograd: bool = True,
+) -> list[str]:
+    """From `pd` to `cinn`: decomposes, and if optimising also lays out, folds, packs and fuses."""
+    select = f"pd-select-kernels{{backend={backend}}}"
+    pack = f"cpu-pack-weights{{cpu={cpu} winograd={int(winograd)}}}"
+    if not optimize:
+        return ["pd-expand", select, "pd-to-cinn", "cinn-widen-sums"]
+    return [
+        "pd-expand",
+        select,
+        "pd-to-cinn",
+        "cse",
+        "cinn-propagate-layout",
+        "cinn-fold-scales",
+        pack if backend == CPU else "cuda-widen-late",
+        "cse",
+        "cinn-hoist-weights",
+        "cinn-build-groups",
+        f"cinn-fuse{{cache-bytes={target_named(cpu).cache_bytes}}}",
+        *(["accuracy-check", "pd-to-cinn", "cinn-widen-sums"] if check_accuracy else []),
+        "shape-ops-fallback",
+    ]
+
+
+@pipeline
+def linalg_pipeline(
+    *, optimize: bool = True, cpu: str = "native", backend: str = CPU, winograd: bool = True
+) -> list[str]:
+    """From `pd` to upstream dialects alone: kernels in linalg, and a host function."""
+    fusing = cinn_pipeline(optimize=optimize, cpu=cpu, backend=backend, winograd=winograd)
+    return [*fusing, "cinn-thread-keys", "cinn-to-linalg", "cse"]
+
+
+@pipeline
+def linalg_to_llvm_pipeline(*, optimize: bool = True, cpu: str = "native") -> list[str]:
+    """From what `linalg-pipeline` makes to the LLVM dialect."""
+    return [
+        *([f"cpu-schedule{{cpu={cpu}}}", "cpu-approximate-math"] if optimize else []),
+        "cpu-bind-buffers",
+        "host-to-llvm",
+        "arith-expand{include-bf16=true}",  # before folding makes other conversions of these
+        "eliminate-empty-tensors",
+        "one-shot-bufferize{allow-unknown-ops}",
+        "canonicalize",
+        "cpu-use-services",
+        "convert-linalg-to-loops",
+        "cpu-legalize",
+        "expand-strided-metadata",
+        "lower-affine",
+        "arith-expand{include-bf16=true}",
+        "convert-scf-to-cf",
+        "convert-vector-to-llvm",
+        "finalize-memref-to-llvm",
+        "convert-to-llvm",
+        "reconcile-unrealized-casts",
+    ]

@@ -1,0 +1,1 @@
+"""Reading and writing models: Paddle's two formats, and MLIR with safetensors."""

@@ -1,0 +1,38 @@
+"""Rewrites what Paddle would not run as it stands."""
+
+from mlir import ir
+
+import pir.graph.passes  # noqa: F401 (registers them)
+from pir.graph.core.ops import definition_of, pd
+from pir.graph.core.rewriting import Patterns, Rewriter
+from pir.graph.core.tensor import Tensor
+from pir.graph.pd.builder import PdBuilder
+from pir.graph.pd.common import promoted
+from pir.ir import cloning, functions
+from pir.ir.passes import run_pipeline
+
+_patterns = Patterns()
+
+
+def legalized(module: ir.Module) -> ir.Module:
+    """A copy that has no primitives, custom ops or gradient ops, and no `where` that broadcasts.
+
+    Paddle's gradient ops need intermediate results that ours do without.
+    """
+    module = cloning.clone_module(module)
+    definitions = {definition_of(op.name) for op in functions.nested_operations(module.operation)}
+    if any(each and (each.schema.dialect != "pd" or each.schema.forward) for each in definitions):
+        run_pipeline(module, "pd-expand{gradients}", "cinn-to-pd")
+    elif pd.where not in definitions:
+        return module
+    main = functions.main_function(module.operation)
+    Rewriter(PdBuilder(functions.body(main)), _patterns.rewrite).run(main)
+    return module
+
+
+@_patterns.on(pd.where)
+def make_broadcasts_explicit(condition: Tensor, x: Tensor, y: Tensor, out: Tensor) -> Tensor | None:
+    if x.dtype is y.dtype and condition.shape == x.shape == y.shape:
+        return None
+    operands = condition, *promoted(x, y)
+    return pd.where(*(t if t.shape == out.shape else pd.expand(t, out.shape) for t in operands))

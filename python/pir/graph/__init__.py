@@ -1,0 +1,1 @@
+"""The half of the compiler that decides what each kernel computes."""

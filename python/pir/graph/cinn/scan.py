@@ -1,0 +1,91 @@
+"""The primitive that keeps a running total along an axis."""
+
+import numpy as np
+from mlir import ir
+
+from pir.errors import check
+from pir.graph.cinn.axes import check_axes
+from pir.graph.cinn.monoids import MONOIDS
+from pir.graph.cinn.primitive import Kind, Primitive
+from pir.graph.cinn.shorthands import where, zeros_like
+from pir.graph.core.imperative import Buffer, grid, span
+from pir.graph.core.ops import cinn, pd
+from pir.graph.core.structured import extract
+from pir.graph.core.tensor import Tensor
+from pir.ir import dtypes
+from pir.ir.dtypes import DType
+
+_TINY = 1e-30  # keeps a logarithm finite
+
+
+class Scan(Primitive):
+    kind = Kind.OPAQUE
+
+    def infer(self, x: Tensor, axis: int, kind: str) -> Tensor:
+        check_axes([axis], x.rank)
+        check(kind in MONOIDS, f"has the unknown kind '{kind}'")
+        suits = x.dtype.is_float if kind == "logsumexp" else x.dtype is not dtypes.bool_
+        check(suits, f"has no {kind} of {x.dtype}")
+        return Tensor(x.shape, x.dtype)
+
+    def evaluate(self, out: Tensor, x: np.ndarray, axis: int, kind: str) -> np.ndarray:
+        monoid, running = MONOIDS[kind], _running_dtype(out.dtype, kind).numpy
+        started = np.insert(x.astype(running), 0, monoid.identity(out.dtype), axis)
+        return np.delete(monoid.ufunc.accumulate(started, axis, running), 0, axis).astype(x.dtype)
+
+    def lower(self, x: Tensor, axis: int, kind: str) -> ir.Value:
+        monoid, out = MONOIDS[kind], Buffer(x.shape, x.dtype)
+        totals = Buffer(x.shape[axis + 1 :], _running_dtype(x.dtype, kind))
+        for outer in grid(x.shape[:axis]):
+            totals.fill(monoid.identity(x.dtype))
+            for i in span(x.shape[axis]):
+                for inner in grid(totals.shape):
+                    index = (*outer, i, *inner)
+                    element = extract(x, index).astype(totals.dtype)
+                    out[index] = totals[inner] = monoid.combine(totals[inner], element)
+        return out.finish()
+
+    def vjp(self, grad: Tensor, x: Tensor, out: Tensor, axis: int, kind: str) -> Tensor:
+        if kind == "sum":
+            return _from_here_on(grad, axis)
+        if kind == "prod":
+            return _gradient_of_product(grad, x, out, axis)
+        if kind == "logsumexp":
+            return _gradient_of_logsumexp(grad, x, out, axis)
+        sources = cinn.scan(where(x == out, cinn.iota(x.shape, axis), 0), axis, "max")
+        return cinn.scatter(zeros_like(x), grad, [sources], [axis], "sum")
+
+    def to_pd(self, x: Tensor, axis: int, kind: str) -> Tensor:
+        out = pd["logcumsumexp" if kind == "logsumexp" else f"cum{kind}"](x, axis)
+        return out[0] if kind in ("max", "min") else out
+
+
+def _running_dtype(dtype: DType, kind: str) -> DType:
+    """Long sums would drift in anything less than float64."""
+    return dtypes.float64 if dtype.is_float and kind in ("sum", "logsumexp") else dtype.widened
+
+
+def _from_here_on(terms: Tensor, axis: int, kind: str = "sum") -> Tensor:
+    return pd.flip(cinn.scan(pd.flip(terms, [axis]), axis, kind), [axis])
+
+
+def _gradient_of_product(grad: Tensor, x: Tensor, out: Tensor, axis: int) -> Tensor:
+    """As in `product_of_others`, nothing is divided by a zero, and a second zero stays a factor."""
+    is_zero = x == 0
+    nonzero, zero = where(is_zero, 1, x), where(is_zero, x, 0)
+    zeros_so_far = cinn.scan(is_zero.astype(x.dtype), axis, "sum")
+    terms = grad * cinn.scan(nonzero, axis, "prod")
+    alone, paired = (where(zeros_so_far == count, terms, 0) for count in (1, 2))
+    with_both = _from_here_on(alone + paired * cinn.scan(zero, axis, "sum"), axis)
+    at_zero = with_both - x * _from_here_on(paired, axis)
+    return where(is_zero, at_zero, _from_here_on(grad * out, axis) / nonzero)
+
+
+def _gradient_of_logsumexp(grad: Tensor, x: Tensor, out: Tensor, axis: int) -> Tensor:
+    """In logarithms, which cannot overflow, with `grad` as the difference of two positive parts."""
+
+    def of_positive(part: Tensor) -> Tensor:
+        return cinn.exp(x + _from_here_on(cinn.log(part) - out, axis, "logsumexp"))
+
+    offset = abs(grad) * 2 + _TINY
+    return of_positive(grad + offset) - of_positive(offset)

@@ -1,0 +1,1 @@
+"""What dialects and passes share: ops, tensors, evaluators, analysis, patterns, autodiff."""

@@ -1,0 +1,154 @@
+"""Applying ops by building them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from mlir import ir
+
+from pir.contract.backends import CPU, set_backend
+from pir.errors import Error
+from pir.graph.core.arguments import is_default, to_attribute
+from pir.graph.core.evaluator import Evaluator, infer
+from pir.graph.core.ops import Op, current_evaluator, evaluating_with, pd
+from pir.graph.core.tensor import Dimension, Tensor, is_long, known
+from pir.ir import dtypes
+from pir.symbolic import Size, is_nonnegative, maximum, symbols_of
+
+
+class Builder(Evaluator):
+    """Emits ops at MLIR's current insertion point and location.
+
+    A subclass for each dialect says how known elements and sizes are spelt in it.
+    """
+
+    def __init__(self, entry: ir.Block | None = None) -> None:
+        self.backend = CPU  # of the ops that it builds
+        self._entry = entry
+        self._prologue_end: ir.Operation | None = None
+        self._in_prologue: dict[object, Any] = {}
+
+    def materialize_constant(self, tensor: Tensor) -> ir.Value:
+        raise NotImplementedError
+
+    def materialize_size(self, size: Size) -> ir.Value:
+        raise NotImplementedError
+
+    @contextmanager
+    def building(self) -> Iterator[None]:
+        """Takes the ops that are applied meanwhile. A stand-in op marks the prologue's end."""
+        if self._entry is not None:
+            start = ir.InsertionPoint.at_block_begin(self._entry)
+            marker = ir.Operation.create("builtin.unrealized_conversion_cast", ip=start)
+            self._prologue_end = marker.operation
+        try:
+            with evaluating_with(self):
+                yield
+        finally:
+            if self._prologue_end is not None:
+                self._prologue_end.erase()
+                self._prologue_end = None
+
+    @contextmanager
+    def inside(self, block: ir.Block) -> Iterator[None]:
+        """Builds in a region of a branch or loop."""
+        with ir.InsertionPoint(block):
+            yield
+
+    def adopt(self, x: Tensor) -> Tensor:
+        """Hears of a tensor that was built without it."""
+        return x
+
+    def emit(self, op: Op) -> list[Any]:
+        """Builds exactly this op."""
+        if not op.results:
+            infer(op)
+        schema = op.definition.schema
+        segments = [self._operands(a.kind, op.args[a.name]) for a in schema.operands]
+        stored = {
+            a.name: to_attribute(a, op.args[a.name])
+            for a in schema.attributes
+            if not is_default(a, op.args[a.name])
+        }
+        if schema.has_segments:
+            stored["operandSegmentSizes"] = ir.DenseI32ArrayAttr.get(list(map(len, segments)))
+        types = [r.type if isinstance(r, Tensor) else ir.IndexType.get() for r in op.results]
+        operands = [value for segment in segments for value in segment]
+        op.operation = ir.Operation.create(schema.full_name, types, operands, stored).operation
+        for result, value in zip(op.results, op.operation.results, strict=True):
+            if isinstance(result, Tensor):
+                result.value = value
+                if result.data is None:  # or else the host spells it
+                    set_backend(op.operation, self.backend)
+        return op.results
+
+    def shorten_sizes(self, op: Op) -> None:
+        """Has the host compute those of an op's sizes that are long, which become symbols."""
+        names = [a.name for a in op.definition.schema.args if a.kind == "sizes"]
+        if long := [size for name in names for size in op.args[name] if is_long(size)]:
+            symbols = {size: self._read_back(size) for size in dict.fromkeys(long)}
+            op.args |= {name: tuple(symbols.get(s, s) for s in op.args[name]) for name in names}
+
+    def _read_back(self, size: Size) -> Size:
+        holder = known(size, dtypes.int64)
+        holder.value = self.value(holder)
+        (symbol,) = holder.elements_as_sizes()
+        return maximum(symbol, 0) if is_nonnegative(size) else symbol
+
+    def value(self, fact: Tensor | Size) -> ir.Value:
+        """The IR value of a tensor or size, built now if there is none yet."""
+        if not isinstance(fact, Tensor):
+            return self.once(fact, [fact], lambda: self.materialize_size(fact))
+        if fact.value is not None:
+            return fact.value
+        if (data := fact.data) is None:
+            raise Error(
+                f"uses {fact}, which is not in the IR here: it is a pattern's own result, or was"
+                " erased, or is of a trace or branch that has ended"
+            )
+        if fact.dtype.is_complex:  # attributes only hold real numbers
+            return self.value(pd.as_complex(known(dtypes.as_pairs(data), fact.dtype.real)))
+        sizes = list(data.flat) if data.dtype == object else []
+        key = fact.dtype, fact.shape, tuple(sizes) or data.tobytes()
+        return self.once(key, sizes, lambda: self.materialize_constant(fact))
+
+    def once(self, key: object, needs: Sequence[Size], build: Callable[[], Any]) -> Any:
+        """Builds what depends only on the inputs' sizes once, at the top of the function."""
+        if key in self._in_prologue:
+            return self._in_prologue[key]
+        if self._prologue_end is None or not self._known_at_entry(needs):
+            return build()
+        with ir.InsertionPoint(self._prologue_end):
+            self._in_prologue[key] = build()
+        return self._in_prologue[key]
+
+    def once_in_block(self, key: object, needs: Sequence[Size], build: Callable[[], Any]) -> None:
+        """Like `once` for an op with effects, which must stay under the conditions around it."""
+        block = ir.InsertionPoint.current.block
+        if block == self._entry:
+            self._in_prologue[key] = self.once(key, needs, build)
+        elif key not in self._in_prologue:
+            build()
+
+    def _known_at_entry(self, sizes: Sequence[Size]) -> bool:
+        return all(
+            isinstance(origin := symbol.origin, Dimension)
+            and isinstance(origin.tensor.value, ir.BlockArgument)
+            and origin.tensor.value.owner == self._entry
+            for symbol in symbols_of(*sizes)
+        )
+
+    def _operands(self, kind: str, given: Any) -> list[ir.Value]:
+        if kind == "sizes":
+            return [self.value(size) for size in given if not isinstance(size, int)]
+        if given is None:
+            return []
+        return list(map(self.value, given)) if kind == "tensors" else [self.value(given)]
+
+
+def current_builder() -> Builder:
+    if not isinstance(builder := current_evaluator(), Builder):
+        raise Error("an op's decomposition cannot hold branches, loops, weights or programs")
+    return builder

@@ -1,0 +1,138 @@
+"""Kernels written as a program with loops and memory, on `scf` and `memref`.
+
+    total = Variable(constant(0, x.dtype))
+    for i in span(x.shape[0]):
+        total.value += extract(x, [i])
+        out[i] = total.value
+
+Python runs each body once, to build it, so `break` and `continue` have no meaning there.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeAlias
+
+from mlir import ir
+
+from pir.graph.core import structured
+from pir.graph.core.tensor import Tensor
+from pir.ir import control, dtypes, functions
+from pir.ir.dtypes import DType
+from pir.ir.indices import index_of
+from pir.ir.scalar import Operand, Scalar, constant, create, type_of
+from pir.ir.types import tensor_type
+from pir.symbolic import Size
+
+Position: TypeAlias = Scalar | Size
+Index: TypeAlias = tuple[Scalar, ...]
+
+
+def as_index(position: Position) -> Scalar:
+    return position if isinstance(position, Scalar) else index_of(position)
+
+
+def span(stop: Position, start: Position = 0) -> Iterator[Scalar]:
+    """Loops from `start` up to `stop`, which is left out."""
+    with control.loop(as_index(start), as_index(stop), as_index(1)) as loop:
+        yield loop.index
+
+
+def downwards(stop: Position) -> Iterator[Scalar]:
+    """Loops from below `stop` down to 0."""
+    last = as_index(stop) - 1
+    for i in span(stop):
+        yield last - i
+
+
+def grid(shape: Sequence[Size]) -> Iterator[Index]:
+    """Loops over every index of a shape, in row-major order."""
+    if not shape:
+        yield ()
+        return
+    for first in span(shape[0]):
+        for rest in grid(shape[1:]):
+            yield first, *rest
+
+
+@contextmanager
+def repeat_while(condition: Callable[[], Scalar]) -> Iterator[None]:
+    before, after = ir.Operation.create("scf.while", regions=2).regions
+    with ir.InsertionPoint(before.blocks.append()):
+        ir.Operation.create("scf.condition", [], [condition().value])
+    with ir.InsertionPoint(after.blocks.append()):
+        yield
+        ir.Operation.create("scf.yield")
+
+
+class Buffer:
+    """Memory that starts undefined. Make it outside every loop; nothing checks its indices."""
+
+    def __init__(self, shape: Sequence[Size], dtype: DType) -> None:
+        self.shape, self.dtype = tuple(shape), dtype
+        self._type = tensor_type(shape, dtype.signless_type)
+        type = ir.MemRefType.get(self._type.shape, dtype.signless_type)
+        sizes = structured.dynamic_sizes(shape)
+        segments = ir.DenseI32ArrayAttr.get([len(sizes), 0])
+        if shape:
+            self._memory = create("memref.alloc", type, sizes, operandSegmentSizes=segments)
+        else:
+            with _start_of_function():  # where LLVM turns stack slots into registers
+                self._memory = create("memref.alloca", type, operandSegmentSizes=segments)
+
+    @classmethod
+    def copy_of(cls, x: Tensor) -> "Buffer":
+        copy = cls(x.shape, x.dtype)
+        for index in grid(x.shape):
+            copy[index] = structured.extract(x, index)
+        return copy
+
+    def __getitem__(self, index: Position | tuple[Position, ...]) -> Scalar:
+        element = create("memref.load", self.dtype.signless_type, self._place(index))
+        return Scalar(element, self.dtype)
+
+    def __setitem__(self, index: Position | tuple[Position, ...], element: Operand) -> None:
+        """Converts the element to the buffer's dtype. A vector fills consecutive places."""
+        stored = element if isinstance(element, Scalar) else constant(element, self.dtype)
+        operands = [stored.astype(self.dtype).value, *self._place(index)]
+        ir.Operation.create("vector.store" if stored.lanes else "memref.store", [], operands)
+
+    def load_vector(self, index: tuple[Position, ...], lanes: int) -> Scalar:
+        """Consecutive elements along the last axis."""
+        vector = create("vector.load", type_of(self.dtype, lanes), self._place(index))
+        return Scalar(vector, self.dtype, lanes)
+
+    def fill(self, element: Operand) -> None:
+        for index in grid(self.shape):
+            self[index] = element
+
+    def finish(self) -> ir.Value:
+        """The contents as a tensor. Nothing may write to the buffer afterwards."""
+        unit = ir.UnitAttr.get()
+        return create("bufferization.to_tensor", self._type, [self._memory], restrict=unit)
+
+    def _place(self, index: Position | tuple[Position, ...]) -> list[ir.Value]:
+        positions = index if isinstance(index, tuple) else (index,)
+        return [self._memory, *(as_index(p).astype(dtypes.index).value for p in positions)]
+
+
+class Variable:
+    """A scalar that loops and branches may assign to."""
+
+    def __init__(self, initial: Scalar) -> None:
+        self._slot = Buffer((), initial.dtype)
+        self.value = initial
+
+    @property
+    def value(self) -> Scalar:
+        return self._slot[()]
+
+    @value.setter
+    def value(self, new: Operand) -> None:
+        self._slot[()] = new
+
+
+def _start_of_function() -> ir.InsertionPoint:
+    owner = ir.InsertionPoint.current.block.owner.operation
+    while owner.name != "func.func":
+        owner = owner.parent
+    return ir.InsertionPoint.at_block_begin(functions.body(owner))

@@ -1,0 +1,38 @@
+"""Building a copy of a block's ops, on other arguments."""
+
+from collections.abc import Sequence
+
+from mlir import ir
+
+from pir.graph.core.builder import current_builder
+from pir.graph.core.ops import Op
+from pir.graph.core.rewriting import Rewriter
+from pir.graph.core.tensor import Tensor
+from pir.ir import cloning
+
+
+def inline(block: ir.Block, bound: dict[ir.Value, Tensor]) -> tuple[list[Op], Sequence[Tensor]]:
+    """`bound` has a tensor for each argument of the block, and each value from around it.
+
+    Gives the new ops, and what the block yields. A condition comes as the tensor that holds it.
+    """
+    builder = current_builder()
+    analysis = Rewriter(builder, lambda op: None)  # which refines the copies' types
+    copies = {value: builder.value(x) for value, x in bound.items()}
+    analysis.facts = {copies[value]: x for value, x in bound.items()}
+    *operations, end = (view.operation for view in block.operations)
+    ops = []
+    for operation in operations:
+        if operation.name == "tensor.cast":  # the copies get the types that their operands imply
+            copies[operation.result] = copies[operation.operands[0]]
+        else:
+            analysis.visit(copy := cloning.clone(operation, copies))
+            ops.append(analysis.op_of(copy))
+    yielded = (copies[holder_of(value)] for value in end.operands)
+    return ops, [builder.adopt(analysis[value]) for value in yielded]
+
+
+def holder_of(value: ir.Value) -> ir.Value:
+    """The tensor that a condition is read from. Other values stay as they are."""
+    is_read = isinstance(value, ir.OpResult) and value.owner.name == "tensor.extract"
+    return value.owner.operands[0] if is_read else value

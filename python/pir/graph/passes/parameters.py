@@ -1,0 +1,62 @@
+"""The `pd.parameter` ops of a program, and the arrays that they name."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+import numpy as np
+from mlir import ir
+
+from pir.errors import Error
+from pir.graph.core.tensor import Tensor
+from pir.ir import functions
+from pir.ir.locations import errors_at
+
+W = TypeVar("W", bound=np.ndarray | None)
+
+HOISTED = "pir.hoisted"  # marks a function that makes new weights, which its results name
+
+
+def is_parameter(value: ir.Value | None) -> bool:
+    return isinstance(value, ir.OpResult) and value.owner.name == "pd.parameter"
+
+
+def name_of(parameter: ir.Operation) -> str:
+    return parameter.attributes["parameter_name"].value
+
+
+def parameters_in(root: ir.Operation) -> list[ir.Operation]:
+    return [op for op in functions.nested_operations(root) if op.name == "pd.parameter"]
+
+
+def weights_named_in(module: ir.Operation, weights: Mapping[str, W]) -> dict[str, W]:
+    """Checks that each has its stated type, and is there unless the module makes it."""
+    made = {name for function in hoisted_in(module) for name in functions.names(function, "res")}
+    named = ((name_of(op), op) for op in parameters_in(module))
+    return {n: weight_of(op, weights) for n, op in named if n in weights or n not in made}
+
+
+def hoisted_in(module: ir.Operation) -> list[ir.Operation]:
+    return [function for function in functions.defined_in(module) if HOISTED in function.attributes]
+
+
+def weight_of(parameter: ir.Operation, weights: Mapping[str, W]) -> W:
+    name, wanted = name_of(parameter), Tensor.opaque(parameter.result)
+    with errors_at(parameter):
+        if name not in weights:
+            raise Error(f"names the weight '{name}', which the program does not have")
+        found = weights[name]
+        if found is not None and (found.shape, found.dtype) != (wanted.shape, wanted.dtype.numpy):
+            raise Error(f"is {wanted}, but the weight '{name}' is {found.dtype}{list(found.shape)}")
+    return found
+
+
+def merged_parameters(function: ir.Operation) -> dict[str, ir.Value]:
+    """Leaves one `pd.parameter` for each weight, outside all branches and loops."""
+    entry, found = functions.body(function), dict[str, ir.Value]()
+    for operation in parameters_in(function):
+        if (first := found.setdefault(name_of(operation), operation.result)) != operation.result:
+            operation.result.replace_all_uses_with(first)
+            operation.erase()
+        elif operation.block != entry:
+            operation.move_before(entry.operations[0])
+    return found

@@ -1,0 +1,62 @@
+"""Which Winograd form, if any, makes a convolution fastest."""
+
+import itertools
+import math
+
+from pir import symbolic
+from pir.contract.targets import Target
+from pir.contract.winograd import NODES, Transform, tile_count
+from pir.graph.core.ops import Op
+from pir.graph.core.tensor import Dimension
+from pir.ir import dtypes
+from pir.symbolic import Size, static
+
+_LEAST_CHANNELS = 16
+_LEAST_GAIN = 1.2
+_TYPICAL_SIDE = 256  # of an input image whose size is left open
+_BYTES_PER_CYCLE = 8  # at which the cores together stream weights from memory
+_TRANSFORM_CYCLES = 3  # for one vector at one point, with its loads and stores
+
+
+def choose(conv: Op, target: Target) -> tuple[Transform, Transform] | None:
+    """The forms make weights larger, which only pays where each is used for enough pixels."""
+    if conv.strides != (1, 1) or conv.groups != 1 or conv.x.dtype is not dtypes.float32:
+        return None
+    *window, channels, outputs = map(static, conv.filter.shape)
+    if min(channels, outputs) < _LEAST_CHANNELS or math.prod(window) == 1:
+        return None
+    images, *sides = map(_typical, conv.out.shape[:-1])
+    lanes = target.lanes(conv.x.dtype)
+
+    def cycles(axes: tuple[Transform, ...]) -> float:
+        tiles = images * static(symbolic.product(map(tile_count, sides, axes, conv.dilations)))
+        points = math.prod(axis.points for axis in axes)
+        depth = channels * math.prod(axis.pieces for axis in axes)
+        products = points * depth * outputs / lanes / 2
+        transforms = (points > 1) * points * (depth + outputs) / lanes * _TRANSFORM_CYCLES
+        streaming = points * depth * outputs * conv.x.dtype.bytes / _BYTES_PER_CYCLE
+        return tiles * (products + transforms) + streaming
+
+    direct = tuple(Transform(width, 1, 1) for width in window)
+    rows, columns = min(itertools.product(*map(_candidates, window)), key=cycles)
+    return (rows, columns) if cycles((rows, columns)) * _LEAST_GAIN < cycles(direct) else None
+
+
+def _candidates(window: int) -> list[Transform]:
+    """Eight points round more coarsely, so only wide windows, which gain the most, use them."""
+    forms = [Transform(window, 1, 1)]  # the direct one
+    for taps in sorted({-(-window // pieces) for pieces in (1, 2, 3)} - {1}):
+        allowed = (points for points in NODES if taps < points and (points < 8 or taps > 3))
+        forms += [Transform(window, points - taps + 1, points) for points in allowed]
+    return forms
+
+
+def _typical(size: Size) -> int:
+    """For one image of a usual size, if the size is left open."""
+
+    def guess(symbol: symbolic.Symbol) -> int:
+        is_batch = isinstance(symbol.origin, Dimension) and symbol.origin.axis == 0
+        return 1 if is_batch else _TYPICAL_SIDE
+
+    guesses = {symbol: guess(symbol) for symbol in symbolic.symbols_of(size)}
+    return max(static(symbolic.substitute(size, guesses)), 1)

@@ -1,0 +1,1 @@
+"""The half of the compiler that decides how each kernel is computed."""

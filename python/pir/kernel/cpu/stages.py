@@ -1,0 +1,104 @@
+"""The schedule for kernels with contractions.
+
+All their tensors share their leading axes, the rows. A task takes a strip of rows through each
+stage in turn, and what one stage leaves for the next stays in the thread's own cache.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pir import symbolic
+from pir.kernel.core.buffers import Buffer
+from pir.kernel.core.graph import Node
+from pir.kernel.cpu import maps, products, windows, winograd
+from pir.kernel.cpu.elements import Elements
+from pir.kernel.cpu.launch import Launcher
+from pir.kernel.cpu.partition import Partition
+from pir.kernel.cpu.stage_plan import Plan
+from pir.kernel.cpu.tiles import Region, Stage
+from pir.symbolic import Size, Sizes, ceildiv, maximum, minimum, product, squeeze, without_units
+
+_STRIP_BYTES = 24 * 1024  # of one stage's results
+
+
+def schedule(launcher: Launcher, plan: Plan) -> None:
+    target, stages = launcher.target, plan.stages
+    contractions = [stage.contraction for stage in stages if stage.contraction]
+    if winograd.filter_of(contractions[0]):
+        return winograd.schedule(launcher, stages[0])
+    by_lines = [node for node in contractions if windows.suits(node, target)]
+    by_tiles = [node for node in contractions if node not in by_lines]
+    height = math.lcm(*(products.tile_height(node, target) for node in by_tiles))
+    first, batch_axes = contractions[0], max(map(products.batch_axes, contractions))
+    row_bytes = maximum(product(first.extents[-1:]) * first.dtype.bytes, 1)
+    row_work = sum(product(node.extents) * node.shape[-1] for node in contractions)
+    partition = Partition.of(
+        batch=plan.rows[:batch_axes],
+        extents=plan.rows[batch_axes:],
+        step=maximum(*(node.shape[-2] for node in by_lines)) if by_lines else height,
+        most_rows=2 * target.cache_bytes // row_bytes,
+        columns=first.shape[-1],
+        blocking=products.blocking(first, target) if len(stages) == 1 and by_tiles else None,
+        row_work=row_work,
+    )
+    work = product(plan.rows) * row_work
+    cycles = work // maximum(partition.units * 2 * target.lanes(first.dtype), 1)
+
+    with (
+        launcher.parallel(partition.units, cycles, plan.in_tiles) as (elements, begin, end),
+        elements.code.range(begin, end) as unit,
+    ):
+        region = partition.region(elements.code, unit.index)
+        for node in by_tiles:
+            products.pack_if_needed(elements, node, region)
+        if len(stages) == 1:
+            _run_stages(elements, stages, region, 0)
+        else:
+            # Lines end anywhere, so their strips need more tiles to make up for a partial one.
+            least_rows = (8 if by_lines else 2) * height
+            _run_in_strips(elements, plan, region, partition.step, least_rows)
+
+
+def _run_in_strips(
+    elements: Elements, plan: Plan, region: Region, step: Size, least_rows: int
+) -> None:
+    code = elements.code
+    results = (node for stage in plan.stages for node in stage.results)
+    sizes = (product(without_units(n.shape)[len(plan.rows) :]) * n.dtype.bytes for n in results)
+    row_bytes = maximum(*sizes, 1)
+    strip = maximum(_STRIP_BYTES // maximum(row_bytes * step, 1), ceildiv(least_rows, step)) * step
+    with code.range(0, code.name(ceildiv(region.stop - region.start, strip))) as part:
+        start = code.name(region.start + part.index * strip)
+        stop = code.name(minimum(start + strip, region.stop), start, product(region.extents))
+        _run_stages(elements, plan.stages, replace(region, start=start, stop=stop), strip)
+
+
+def _run_stages(elements: Elements, stages: Sequence[Stage], region: Region, strip: Size) -> None:
+    code, row_axes = elements.code, len(region.leading) + len(region.extents)
+    for stage in stages:
+        stores = [
+            (node, elements.outputs.get(node) or _strip_buffer(elements, node, region, strip))
+            for node in stage.results
+        ]
+        if stage.contraction is None:
+            with code.range(region.start, region.stop) as row:
+                inner = without_units(stage.results[0].shape)[row_axes:]
+                nest = maps.Nest.of(stage.results, inner, elements.buffers, region.index(row.index))
+                nest.store_all(elements, stores)
+        elif windows.suits(stage.contraction, elements.target):
+            windows.emit(elements, stage.contraction, stores, region)
+        else:
+            products.emit(elements, stage.contraction, stores, region)
+        for node, buffer in stores:
+            elements.buffers[node] = replace(buffer, floor=code.level)
+
+
+def _strip_buffer(elements: Elements, node: Node, region: Region, strip: Size) -> Buffer:
+    inner = without_units(node.shape)[len(region.leading) + len(region.extents) :]
+
+    def offset(index: Sizes) -> Size:
+        digits = squeeze(index, node.shape)[len(region.leading) :]
+        return symbolic.linearize(digits, (*region.extents, *inner)) - region.start * product(inner)
+
+    return Buffer(elements.scratch(strip * product(inner), node.dtype), node.dtype, offset)

@@ -1,0 +1,306 @@
+"""Compiles the host function: it computes sizes, manages buffers and launches kernels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from mlir import ir
+
+from pir.contract import signature as kernel_signature
+from pir.contract.backends import GPU, USES_GPU, backend_of
+from pir.contract.host import COLLECTIVE, WEIGHT_PREFIX
+from pir.errors import Error
+from pir.ir import attributes, control, dtypes, functions
+from pir.ir.indices import index_of
+from pir.ir.locations import errors_at, layer_names
+from pir.ir.passes import module_pass
+from pir.ir.scalar import Scalar, constant
+from pir.kernel.core import abi, llvm_ops
+from pir.kernel.host import placement
+from pir.kernel.host.values import (
+    HostBuffer,
+    HostValues,
+    flat_types,
+    is_tensor,
+    last_uses,
+    static_shape,
+)
+from pir.runtime.gpu.requests import Request
+from pir.symbolic import placeholder
+
+
+@module_pass
+def host_to_llvm(module: ir.Operation) -> None:
+    """Turns the main function into `pir_main`, which calls the runtime's services."""
+    main = functions.main_function(module)
+    if abi.ENTRY in ir.SymbolTable(module):
+        raise Error(f"the name @{abi.ENTRY} is taken")
+    tables = {name: abi.Table(module, name) for name in (abi.CHECKS, abi.LAUNCHES, abi.WEIGHTS)}
+    pointers = [llvm_ops.pointer_type()] * 4
+    with (
+        ir.InsertionPoint(main),
+        llvm_ops.native_function(abi.ENTRY, pointers, "i64", exported=True) as entry,
+    ):
+        # It runs once per call, and optimising one block this long would take seconds.
+        entry.attributes["no_inline"] = entry.attributes["optimize_none"] = ir.UnitAttr.get()
+        _Host(main, entry, tables).translate()
+    for table in tables.values():
+        table.save()
+    for op in list(functions.body(module).operations):
+        if op.operation.name in ("func.func", "ml_program.global"):
+            op.erase()
+
+
+class _Host:
+    """Translates `main` into `entry`. An op such as `scf.if` has a method such as `scf_if`."""
+
+    def __init__(
+        self, main: ir.Operation, entry: ir.Operation, tables: dict[str, abi.Table]
+    ) -> None:
+        self.main, self.entry, self.tables = main, entry, tables
+        self.symbols = ir.SymbolTable(main.parent)
+        self.services = abi.Services(entry, tables[abi.CHECKS])
+        self.words = llvm_ops.stack_array(entry, _most_words(main))  # for one call at a time
+        self.values = HostValues(main, self.services, self.words)
+        self.resident: dict[ir.Value, ir.Value] = {}  # the GPU's addresses of inputs and weights
+        _, self.inputs, self.shapes, self.weights = functions.body(entry).arguments
+
+    def translate(self) -> None:
+        position = 0
+        for number, value in enumerate(functions.body(self.main).arguments):
+            if not is_tensor(value):
+                raise Error(f"input {number} has the type {value.type}, but must be a tensor")
+            axes = range(position, position + value.type.rank)
+            self.define_input(value, number, [llvm_ops.load_word(self.shapes, i) for i in axes])
+            position = axes.stop
+        self.block(functions.body(self.main))
+        ir.Operation.create("llvm.return", [], [self.services.field("status").value])
+
+    def define_input(self, value: ir.Value, number: int, shape: Sequence[Scalar]) -> None:
+        pointer = llvm_ops.load_pointer(self.inputs, number)
+        if USES_GPU in self.main.parent.attributes and placement.is_read_on_host(value):
+            pointer = self.services.ask(Request.HOST_INPUT, number)
+        self.values.define(value, pointer, shape, is_counted=False)
+        self.find_on_gpu(value, Request.INPUT, number)
+
+    def block(self, block: ir.Block) -> list[ir.Value]:
+        """Translates all but the terminator, and gives the flat operands for a new one."""
+        dying = last_uses(block)
+        passed_on: list[ir.Value] = []
+        for operation in [view.operation for view in block.operations]:
+            with errors_at(operation), operation.location:
+                if operation.name in ("scf.yield", "scf.condition"):
+                    passed_on = self.values.pass_on(operation.operands)
+                else:
+                    getattr(self, operation.name.replace(".", "_"), self.arithmetic)(operation)
+                for value in dying[operation]:
+                    self.values.release(value)
+        return passed_on
+
+    def find_on_gpu(self, value: ir.Value, request: Request, number: int) -> None:
+        if any(use.owner.operation.name == placement.COPY for use in value.uses):
+            self.resident[value] = self.services.ask(request, number)
+
+    def label(self, call: ir.Operation) -> int:
+        """The position in the table of launches, which names the callee and its layers."""
+        names = [call.attributes["callee"].value, *layer_names(call.location)]
+        return self.tables[abi.LAUNCHES].position(attributes.strings(names))
+
+    def operands(self, operation: ir.Operation) -> list[Any]:
+        return [self.values[value] for value in operation.operands]
+
+    def arithmetic(self, operation: ir.Operation) -> None:
+        is_arithmetic = operation.name.startswith(("arith.", "math."))
+        if not is_arithmetic or any(map(is_tensor, operation.results)):
+            raise Error("cannot run on the host")
+        types, stored = [v.type for v in operation.results], dict(operation.attributes.items())
+        operands = [each.value for each in self.operands(operation)]
+        copy = ir.Operation.create(operation.name, types, operands, stored)
+        self.values.update(zip(operation.results, map(Scalar.of, copy.results), strict=True))
+
+    def func_call(self, call: ir.Operation) -> None:
+        kernel = self.symbols[call.attributes["callee"].value].operation
+        if COLLECTIVE in kernel.attributes:
+            return self.collective(call, kernel)
+        if kernel_signature.KERNEL not in kernel.attributes:
+            raise Error("calls a function that is no kernel; run --inline first")
+        kernel_signature.verify(kernel)
+        sizes = [each for each in self.operands(call) if not isinstance(each, HostBuffer)]
+        symbols = tuple(placeholder(i, None, s.value) for i, s in enumerate(sizes))
+        inputs, outputs = (kernel_signature.tensors(kernel, of, symbols) for of in ("arg", "res"))
+        buffers = self.operands(call)[: len(inputs)]
+        if any(buffer.is_on_gpu != (backend_of(kernel) == GPU) for buffer in buffers):
+            raise Error("reads a tensor on another backend; run --host-place-copies first")
+        pointers = [buffer.pointer for buffer in buffers]
+        for value, x in zip(call.results, outputs, strict=True):
+            pointers.append(self.values.allocate(value, list(map(index_of, x.shape))))
+        self.services.invoke(
+            "launch",
+            llvm_ops.address_of(abi.launcher_name(kernel)),
+            llvm_ops.store_words(self.words, [*pointers, *sizes]),
+            self.label(call),
+            index_of(kernel_signature.operations(kernel, symbols)),
+            index_of(sum(x.size * x.dtype.bytes for x in inputs + outputs)),
+        )
+
+    def collective(self, call: ir.Operation, declaration: ir.Operation) -> None:
+        operands, description = self.operands(call), declaration.attributes[COLLECTIVE]
+        sent = [each for each in operands if isinstance(each, HostBuffer)]
+        sizes, ranks = operands[len(sent) :], [v.type.rank for v in call.results if is_tensor(v)]
+        is_valid = len(sent) <= 1 and len(call.results) == len(ranks) <= 1
+        if not is_valid or sum(ranks) != len(sizes) or not isinstance(description, ir.StringAttr):
+            raise Error("calls a collective whose declaration is malformed")
+        for value in call.results:
+            self.values.allocate(value, sizes)
+        text = np.frombuffer(description.value_bytes + b"\0", np.uint8)
+        words: list[llvm_ops.Word] = [llvm_ops.constant_data(self.entry, text)]
+        for buffers in (sent, [self.values[value] for value in call.results]):
+            words += [buffers[0].pointer, buffers[0].bytes] if buffers else [0, 0]
+        arguments = llvm_ops.store_words(llvm_ops.stack_array(self.entry, len(words)), words)
+        function = self.services.address("collective")
+        self.services.invoke("launch", function, arguments, self.label(call), 0, 0)
+
+    def bufferization_alloc_tensor(self, copy: ir.Operation) -> None:
+        source, *others = self.operands(copy) or [None]
+        to_gpu = copy.result in self.values.on_gpu
+        if others or not isinstance(source, HostBuffer) or source.is_on_gpu == to_gpu:
+            raise Error("must copy a tensor to the other backend")
+        if (resident := self.resident.get(copy.operands[0])) is not None:
+            return self.values.define(copy.result, resident, source.shape, is_counted=False)
+        request = Request.UPLOAD if to_gpu else Request.DOWNLOAD
+        pointer = self.values.allocate(copy.result, source.shape)
+        self.services.ask(request, pointer, source.pointer, source.bytes)
+
+    def func_return(self, operation: ir.Operation) -> None:
+        for number, buffer in enumerate(self.operands(operation)):
+            if not isinstance(buffer, HostBuffer):
+                raise Error("can only return tensors")
+            if buffer.is_on_gpu:
+                self.services.ask(Request.OUTPUT, number, buffer.pointer, *buffer.shape)
+                continue
+            shape = len(buffer.shape), llvm_ops.store_words(self.words, buffer.shape)
+            self.services.invoke("set_output", number, buffer.pointer, buffer.dtype.bytes, *shape)
+
+    def cf_assert(self, operation: ir.Operation) -> None:
+        """The message may quote the two sides of the first comparison in the condition."""
+        source = operation.operands[0].owner
+        while getattr(source, "name", "") == "arith.ori":
+            source = source.operands[0].owner
+        sides = self.operands(source) if getattr(source, "name", "") == "arith.cmpi" else []
+        (holds,) = self.operands(operation)
+        self.services.require(holds, operation.attributes["msg"], *sides)
+
+    def ml_program_global_load_const(self, operation: ir.Operation) -> None:
+        name = ir.StringAttr.get(operation.attributes["global"].value.removeprefix(WEIGHT_PREFIX))
+        number = self.tables[abi.WEIGHTS].position(name)
+        self.values.define(
+            operation.result, llvm_ops.load_pointer(self.weights, number), is_counted=False
+        )
+        self.find_on_gpu(operation.result, Request.WEIGHT, number)
+
+    def arith_constant(self, operation: ir.Operation) -> None:
+        if not is_tensor(operation.result):
+            return self.arithmetic(operation)
+        elements = attributes.read_elements(operation.attributes["value"])
+        pointer = llvm_ops.constant_data(self.entry, elements)
+        self.values.define(operation.result, pointer, is_counted=False)
+
+    def tensor_from_elements(self, operation: ir.Operation) -> None:
+        elements, result = self.operands(operation), operation.result
+        if isinstance(result.type.element_type, ir.IndexType):
+            self.values[result] = elements
+            return
+        pointer = self.values.allocate(result, static_shape(result))
+        with control.when(self.services.has_not_failed()):
+            for position, element in enumerate(elements):
+                place = llvm_ops.advance(pointer, position, element.dtype)
+                stored = element.astype(llvm_ops.stored_type(element.dtype))
+                ir.Operation.create("llvm.store", [], [stored.value, place])
+
+    def tensor_dim(self, operation: ir.Operation) -> None:
+        source, axis = self.operands(operation)[0], operation.operands[1].owner
+        if getattr(axis, "name", "") != "arith.constant":
+            raise Error("needs a constant axis")
+        if not 0 <= (position := axis.attributes["value"].value) < len(source.shape):
+            raise Error(f"has no axis {position}")
+        self.values[operation.result] = source.shape[position]
+
+    def tensor_extract(self, operation: ir.Operation) -> None:
+        buffer, *index = self.operands(operation)
+        if buffer.is_on_gpu:
+            raise Error("reads a tensor on the GPU; run --host-place-copies first")
+        if buffer.dtype.is_float:
+            raise Error("cannot read floats on the host")
+        position = constant(0, dtypes.index)
+        for digit, size in zip(index, buffer.shape, strict=True):
+            position = position * size + digit
+        arguments = buffer.pointer, position, buffer.dtype.bytes
+        element = self.services.invoke("read", *arguments, returns=llvm_ops.word_type())
+        self.values[operation.result] = Scalar.of(element).astype(buffer.dtype)
+
+    def tensor_reshape(self, operation: ir.Operation) -> None:
+        if not is_tensor(operation.result):
+            raise Error("must give a ranked tensor")
+        source, *shape = self.operands(operation)
+        self.values.retain(operation.operands[0])
+        sizes = shape[0] if shape else source.shape[: operation.result.type.rank]
+        self.values.define(operation.result, source.pointer, sizes, source.is_counted)
+
+    tensor_collapse_shape = tensor_cast = tensor_reshape  # the first only ever gives rank 0
+
+    def builtin_unrealized_conversion_cast(self, operation: ir.Operation) -> None:
+        if not _retypes_complex([*operation.operands, *operation.results]):
+            raise Error("cannot run on the host")
+        (source,), rank = self.operands(operation), operation.result.type.rank
+        self.values.retain(operation.operands[0])
+        sizes = [*source.shape, constant(2, dtypes.index)][:rank]
+        self.values.define(operation.result, source.pointer, sizes, source.is_counted)
+
+    def arith_select(self, operation: ir.Operation) -> None:
+        condition, *choices = operation.operands
+        if is_tensor(condition):
+            raise Error("cannot run on the host")
+        types = flat_types(operation.results)
+        copy = ir.Operation.create("scf.if", types, [self.values[condition].value], regions=2)
+        for region, choice in zip(copy.regions, choices, strict=True):
+            with ir.InsertionPoint(region.blocks.append()):
+                ir.Operation.create("scf.yield", [], self.values.pass_on([choice]))
+        self.values.receive(operation.results, copy.results)
+
+    def scf_if(self, operation: ir.Operation) -> None:
+        condition = [self.values[operation.operands[0]].value]
+        copy = ir.Operation.create("scf.if", flat_types(operation.results), condition, regions=2)
+        self.regions(operation, copy)
+
+    def scf_while(self, operation: ir.Operation) -> None:
+        operands = self.values.pass_on(operation.operands)
+        copy = ir.Operation.create("scf.while", flat_types(operation.results), operands, regions=2)
+        self.regions(operation, copy)
+
+    def regions(self, operation: ir.Operation, copy: ir.Operation) -> None:
+        for region, new_region in zip(operation.regions, copy.regions, strict=True):
+            for block in region.blocks:
+                new_block = new_region.blocks.append(*flat_types(block.arguments))
+                with ir.InsertionPoint(new_block):
+                    self.values.receive(block.arguments, new_block.arguments)
+                    end, operands = functions.terminator(block).name, self.block(block)
+                    if end == "scf.condition":
+                        operands[0] = self.services.unless_stopped(Scalar.of(operands[0])).value
+                    ir.Operation.create(end, [], operands)
+        self.values.receive(operation.results, copy.results)
+
+
+def _retypes_complex(values: Sequence[ir.Value]) -> bool:
+    """Whether these are a complex tensor and the pairs of its parts, in either order."""
+    if len(values) != 2 or not all(map(is_tensor, values)):
+        return False
+    whole, pairs = sorted((value.type for value in values), key=lambda type: type.rank)
+    dtype, parts = (dtypes.as_dtype(type.element_type) for type in (whole, pairs))
+    return dtype.is_complex and pairs.rank == whole.rank + 1 and parts is dtype.real
+
+
+def _most_words(main: ir.Operation) -> int:
+    """In any shape, or in the arguments of any launch."""
+    values = [[*op.operands, *op.results] for op in functions.nested_operations(main)]
+    ranks = [value.type.rank for each in values for value in each if is_tensor(value)]
+    return max([*ranks, *map(len, values)])
