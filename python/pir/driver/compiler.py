@@ -13,7 +13,7 @@ from mlir import ir
 from pir.contract import gpu_targets as gpus
 from pir.contract.backends import CPU, GPU
 from pir.contract.targets import Target, target_named
-from pir.driver import cache
+from pir.driver import cache, units
 from pir.errors import Error
 from pir.frontend.program import Program, check_program
 from pir.graph.dist.attributes import RANKS
@@ -25,13 +25,14 @@ from pir.graph.passes.hoisting import Weights, run_hoisted
 from pir.graph.passes.parameters import hoisted_in
 from pir.graph.passes.specialization import specialize
 from pir.ir import dtypes, functions
-from pir.ir.context import session
+from pir.ir.context import collector_paused, session
 from pir.ir.passes import INLINING, run_pipeline
 from pir.kernel.core import abi
-from pir.kernel.cpu import toolchain
+from pir.kernel.cpu import machine_code, toolchain
 from pir.kernel.cuda.compilation import take_kernels
 from pir.runtime import Model, mpi, pirx
 from pir.runtime.artifact import Artifact, Input, Launch, Output
+from pir.runtime.host import usable_cores
 
 PHASES = ("fusing", "lowering", "scheduling", "generating code")
 OnPhase = Callable[[str, ir.Module], None]  # called as each phase begins
@@ -112,18 +113,20 @@ def build_artifacts(
     if ranks and isinstance(family, gpus.Target):
         raise Error("a sharded program can only be compiled for the CPU")
     choices = family, optimize, winograd, check_accuracy
-    build = memoize(lambda: _build(program.clone(), *choices, on_phase))
-    for rank in range(ranks or 1) if every_rank or ranks <= 1 else [mpi.join(ranks).rank]:
+    is_under_mpi = ranks > 1 and not every_rank
+    processes = 1 if is_under_mpi else usable_cores()  # not every MPI survives a fork
+    build = memoize(lambda: _build(program.clone(), *choices, on_phase, reuse, processes))
+    for rank in [mpi.join(ranks).rank] if is_under_mpi else range(ranks or 1):
         with session():
             weights: Weights = program.weights
             if ranks:
                 weights = weights_of_rank(program.module.operation, program.weights, rank)
             program.module.operation.write_bytecode(bytecode := io.BytesIO())
-        key = cache.key_of(bytecode.getvalue(), weights, (*choices, rank, program.metadata))
+        key = cache.key_of(bytecode.getvalue(), weights, (*choices, rank))
         if not reuse or (artifact := cache.fetch(key)) is None:
             artifact = dataclasses.replace(build()(weights), rank=rank, ranks=ranks or 1)
             cache.store(key, artifact)
-        yield dataclasses.replace(artifact, source=source)
+        yield dataclasses.replace(artifact, source=source, metadata=dict(program.metadata))
 
 
 def parse_target(target: str) -> Target | gpus.Target:
@@ -142,13 +145,13 @@ def _build(
     winograd: bool,
     check_accuracy: bool,
     on_phase: OnPhase,
+    reuse: bool,
+    processes: int,
 ) -> Callable[[Weights], Artifact]:
     """Generates the code, which does not depend on the elements of the weights."""
     target, gpu = (family.host, family) if isinstance(family, gpus.Target) else (family, None)
     module, options = program.module, f"optimize={int(optimize)} cpu={target.cpu}"
-    with session():
-        from mlir.dialects import llvm  # slow to import, and a cached model does without
-
+    with session(), collector_paused():
         on_phase("fusing", module)
         fusing = f"{options} backend={GPU if gpu else CPU} winograd={int(winograd)}"
         _fuse(module, fusing, check_accuracy)
@@ -160,16 +163,19 @@ def _build(
         run_pipeline(module, "cinn-to-linalg", "cse")
         on_phase("scheduling", module)
         kernels = take_kernels(module, gpu) if gpu else None
-        run_pipeline(module, f"linalg-to-llvm-pipeline{{{options}}}")
-        on_phase("generating code", module)
+        units.name_by_content(module.operation, target, optimize)
+        with units.compiling(module.operation, target, optimize, reuse, processes) as kernel_code:
+            on_phase("generating code", module)
+            run_pipeline(module, f"linalg-to-llvm-pipeline{{{options}}}")
+            host_code = machine_code.emit_object(module.operation, target.machine, target.cpu)
+            object_files = [host_code, *kernel_code()]
         tables = module.operation.attributes
         names = [name.value for name in tables[abi.WEIGHTS]]
         checks = tuple(message.value for message in tables[abi.CHECKS])
         labels = [[name.value for name in label] for label in tables[abi.LAUNCHES]]
-        llvm_ir = llvm.translate_module_to_llvmir(module.operation)
     images = kernels.images() if kernels else []
     code = Artifact(
-        library=toolchain.build_library(llvm_ir, target.machine, target.cpu),
+        library=toolchain.link(object_files, target.machine),
         inputs=inputs,
         outputs=outputs,
         weights=(),
@@ -177,7 +183,7 @@ def _build(
         launches=tuple(Launch(kernel, tuple(layers)) for kernel, *layers in labels),
         machine=target.machine,
         cpu_features=target.features,
-        metadata=dict(program.metadata),
+        metadata={},
         gpu=kernels.gpu if kernels else None,
     )
 

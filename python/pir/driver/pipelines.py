@@ -65,10 +65,21 @@ def linalg_pipeline(
 @pipeline
 def linalg_to_llvm_pipeline(*, optimize: bool = True, cpu: str = "native") -> list[str]:
     """From what `linalg-pipeline` makes to the LLVM dialect."""
+    return [*_to_launchers(optimize, cpu), "host-to-llvm", *_bufferize_and_convert()]
+
+
+def kernel_to_llvm_passes(optimize: bool, cpu: str) -> list[str]:
+    """The same for a module that holds kernels alone, whose declarations nothing then uses."""
+    return [*_to_launchers(optimize, cpu), "symbol-dce", *_bufferize_and_convert()]
+
+
+def _to_launchers(optimize: bool, cpu: str) -> list[str]:
+    scheduling = [f"cpu-schedule{{cpu={cpu}}}", "cpu-approximate-math"] if optimize else []
+    return [*scheduling, "cpu-bind-buffers"]
+
+
+def _bufferize_and_convert() -> list[str]:
     return [
-        *([f"cpu-schedule{{cpu={cpu}}}", "cpu-approximate-math"] if optimize else []),
-        "cpu-bind-buffers",
-        "host-to-llvm",
         "arith-expand{include-bf16=true}",  # before folding makes other conversions of these
         "eliminate-empty-tensors",
         "one-shot-bufferize{allow-unknown-ops}",

@@ -26,7 +26,7 @@ from pir.graph.core.tensor import Tensor
 from pir.graph.passes.parameters import weights_named_in
 from pir.graph.passes.weight_inputs import turn_into_inputs
 from pir.ir import cloning, functions
-from pir.ir.context import session
+from pir.ir.context import collector_paused, session
 from pir.ir.passes import run_pipeline
 from pir.runtime.files import checked_path, in_file
 from pir.runtime.model_files import find_model, fingerprint, is_mlir
@@ -173,7 +173,7 @@ def load(
     """
     path = find_model(Path(checked_path(path)))
     weights = None if weights is None else Path(checked_path(weights))
-    with session():
+    with session(), collector_paused():
         if not is_mlir(path):
             program = Program(*paddle_format.read(path, weights, shapes))
             program._source = fingerprint(path, weights)
@@ -186,5 +186,5 @@ def load_buffers(
     program: bytes, weights: bytes, *, shapes: paddle_format.Shapes | None = None
 ) -> Program:
     """Like `load`, from the contents of a Paddle model's two files."""
-    with session():
+    with session(), collector_paused():
         return Program(*paddle_format.read_buffers(program, weights, shapes))

@@ -107,7 +107,6 @@ class Loader:
             if self._config._print_ir:
                 print(f"// {self.name}, before {phase}\n{module}", file=sys.stderr)
 
-        program.metadata = {}  # or an edit to inference.yml would miss the cache
         target = "cuda" if self._config.use_gpu() else "cpu"
         reuse = not self._config._print_ir
         artifact = compiler.build_artifact(program, target, on_phase=on_phase, reuse=reuse)

@@ -1,5 +1,6 @@
 """The context that programs live in, and MLIR's diagnostics as `pir.Error`."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -36,3 +37,15 @@ def session(context: ir.Context | None = None) -> Iterator[None]:
             raise Error("\n".join(found) or error.message) from None
         except LocatedError as error:
             raise Error(with_place(error.location, str(error))) from None
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For use in a session. Passes make many objects and few cycles, so collecting finds little."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from mlir import ir
-from mlir.dialects import llvm
 
 import pir.driver.pipelines  # noqa: F401
 from pir.contract.targets import TARGETS
 from pir.ir.context import session
 from pir.ir.passes import run_pipeline
-from pir.kernel.cpu import toolchain
+from pir.kernel.cpu import machine_code, toolchain
 from pir.runtime.host import cpu_features
 
 from ..random_graphs import guarded
@@ -50,12 +49,13 @@ llvm.func @apply_{name}(%in: !llvm.ptr, %out: !llvm.ptr, %count: i64) {{
 """
 
 
-def llvm_ir(lanes):
+def library(lanes, target):
     with session():
         module = ir.Module.parse("".join(KERNEL.format(name=n, lanes=lanes) for n in FUNCTIONS))
         lowering = "convert-scf-to-cf", "convert-vector-to-llvm", "convert-to-llvm"
         run_pipeline(module, "cpu-approximate-math", *lowering, verify=True)
-        return llvm.translate_module_to_llvmir(module.operation)
+        code = machine_code.emit_object(module.operation, target.machine, target.cpu)
+    return toolchain.link([code], target.machine)
 
 
 @pytest.fixture(scope="module", params=TARGETS, ids=lambda target: target.cpu)
@@ -66,7 +66,7 @@ def apply(request, tmp_path_factory):
     if target.machine == platform.machine() and not set(target.features) <= set(cpu_features()):
         pytest.skip(f"needs a {target.cpu} CPU")
     path = tmp_path_factory.mktemp("math") / "math.so"
-    path.write_bytes(toolchain.build_library(llvm_ir(LANES), target.machine, target.cpu))
+    path.write_bytes(library(LANES, target))
     driver = guarded.driver(target.machine, Path(__file__).with_name("apply.c"))
 
     def run(name, values):
@@ -149,4 +149,4 @@ def test_a_large_angle_leaves_other_lanes_alone(apply, name):
 @pytest.mark.parametrize("lanes", [1, 2, 64])
 def test_any_length_compiles(lanes):
     target = next(each for each in TARGETS if each.machine == platform.machine())
-    assert b"expf" not in toolchain.build_library(llvm_ir(lanes), target.machine, target.cpu)
+    assert b"expf" not in library(lanes, target)

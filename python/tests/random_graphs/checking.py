@@ -16,7 +16,7 @@ from pir.graph.core.tensor import known
 from pir.ir import dtypes
 from pir.ir.context import session
 from pir.ir.passes import run_pipeline
-from pir.kernel.cpu import toolchain
+from pir.kernel.cpu import machine_code
 from pir.runtime import Model
 
 from ..interpreter import interpreted
@@ -104,10 +104,10 @@ def _for_target(target):
 
 def _split_avx512(program):
     """The tiles and vectors of AVX-512, which LLVM splits so that AVX2 can run them."""
-    build = toolchain.build_library
+    emit = machine_code.emit_object
     with (
         mock.patch.dict(os.environ, PIR_CACHE_MB="0"),
-        mock.patch.object(toolchain, "build_library", lambda *args: build(*args[:2], AVX2.cpu)),
+        mock.patch.object(machine_code, "emit_object", lambda *args: emit(*args[:2], AVX2.cpu)),
     ):
         return _for_target(AVX512)(program)
 

@@ -16,6 +16,7 @@ from pir.graph.core.ops import Op
 from pir.graph.core.tensor import Tensor
 from pir.ir import functions
 from pir.ir.locations import layer_names
+from pir.kernel.core import abi
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Graph:
     def __init__(self, input_shapes: Mapping[str, Sequence[int]]) -> None:
         self.nodes: list[Row] = []  # in the order in which they run
         self.linalg: dict[str, str] = {}  # by kernel
+        self.symbols: dict[str, str] = {}  # by kernel: what its native functions are named after
         self._input_shapes = input_shapes
         self._sizes: dict[object, int] = {}
         self._inputs: list[Row] = []
@@ -56,6 +58,9 @@ class Graph:
             self._read_cinn(functions.main_function(module.operation))
         elif phase == "scheduling":
             self._read_linalg(module.operation)
+        elif phase == "generating code":
+            kernels = [op.operation for op in module.body if abi.SYMBOL in op.attributes]
+            self.symbols = {functions.symbol_name(each): abi.symbol_of(each) for each in kernels}
 
     def _read_cinn(self, main: ir.Operation) -> None:
         analysis, entry = Analysis().run(main), functions.body(main)

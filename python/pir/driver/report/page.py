@@ -37,7 +37,10 @@ def render(
             nodes[-1] |= {name: getattr(launch, name) / sites for name in totals} | {"sites": sites}
     assembly = _assembly(artifact.library)
     code = {
-        node.name: {"linalg": graph.linalg.get(node.name, ""), "assembly": assembly[node.name]}
+        node.name: {
+            "linalg": graph.linalg.get(node.name, ""),
+            "assembly": assembly[graph.symbols.get(node.name, node.name)],
+        }
         for node in graph.nodes
         if node.cinn
     }
@@ -66,7 +69,7 @@ def _lanes(nodes: Sequence[Row]) -> list[int]:
 
 
 def _assembly(library: bytes) -> dict[str, str]:
-    """By kernel: its tasks and then its launcher, whose names all start with the kernel's."""
+    """By kernel's symbol: its tasks and then its launcher, whose names all start with it."""
     found: dict[str, str] = defaultdict(str)
     listings = toolchain.disassemble(library)
     for name in sorted(listings, key=lambda name: -name.count(".")):

@@ -13,6 +13,8 @@ from pir.ir.scalar import Scalar, create
 from pir.kernel.core.llvm_ops import (
     Word,
     call,
+    declare_function,
+    hide,
     load_pointer,
     load_word,
     native_function,
@@ -26,6 +28,7 @@ from pir.runtime.gpu.requests import Request
 ENTRY = "pir_main"
 # The module's attributes that hold the tables which the code refers to by position.
 CHECKS, LAUNCHES, WEIGHTS = "pir.checks", "pir.launches", "pir.weights"
+SYMBOL = "pir.symbol"  # on a kernel: what its native functions are named after, if not its name
 
 _FIELDS = (
     *("threads", "status", "allocate", "retain", "release", "launch", "parallel_for"),
@@ -99,8 +102,12 @@ class Services:
         self.invoke("require", holds, self.checks.position(message), first, second)
 
 
+def symbol_of(kernel: ir.Operation) -> str:
+    return kernel.attributes.get(SYMBOL, kernel.attributes["sym_name"]).value
+
+
 def launcher_name(kernel: ir.Operation) -> str:
-    return f"{functions.symbol_name(kernel)}.launch"
+    return f"{symbol_of(kernel)}.launch"
 
 
 @contextmanager
@@ -108,10 +115,20 @@ def launcher(kernel: ir.Operation) -> Iterator[ir.Operation]:
     """Builds the function that the host launches in a kernel's place.
 
     It takes the `PirCall` and a table of words: the addresses of the inputs and of the results,
-    then the sizes. Of the kernel a declaration is left, from which the host learns its signature.
+    then the sizes. A declaration replaces the kernel.
     """
     with ir.InsertionPoint(kernel), kernel.location:
         with native_function(launcher_name(kernel), [pointer_type()] * 2) as function:
             yield function
-        ir.Operation.create("func.func", attributes=dict(kernel.attributes.items()), regions=1)
+        declare_kernel(kernel)
     kernel.erase()
+
+
+def declare_kernel(kernel: ir.Operation) -> None:
+    """The host function learns the kernel's signature from this."""
+    ir.Operation.create("func.func", attributes=dict(kernel.attributes.items()), regions=1)
+
+
+def declare_launcher(kernel: ir.Operation) -> None:
+    """For a kernel that is compiled in another module."""
+    hide(declare_function(launcher_name(kernel), [pointer_type()] * 2, "void"))

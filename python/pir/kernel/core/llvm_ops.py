@@ -45,13 +45,19 @@ def declare_function(name: str, arguments: Sequence[ir.Type], returns: str) -> i
     return ir.Operation.create("llvm.func", attributes=attributes, regions=1).operation
 
 
+def hide(function: ir.Operation) -> None:
+    """Keeps the symbol inside the shared library."""
+    function.attributes["visibility_"] = integer(1)
+
+
 @contextmanager
 def native_function(
     name: str, arguments: Sequence[ir.Type], returns: str = "void", exported: bool = False
 ) -> Iterator[ir.Operation]:
     """Builds an `llvm.func`. Unless it `returns` something, the return is added."""
     function = declare_function(name, arguments, returns)
-    function.attributes["visibility_"] = integer(0 if exported else 1)
+    if not exported:
+        hide(function)
     function.attributes["no_unwind"] = ir.UnitAttr.get()
     with ir.InsertionPoint(function.regions[0].blocks.append(*arguments)):
         yield function

@@ -16,7 +16,7 @@ from pir.kernel.core.reading import disagreement, read_kernel, read_sizes
 from pir.kernel.cpu import maps, stage_plan, stages
 from pir.kernel.cpu.launch import Launcher
 
-_log = logging.getLogger("pir.schedule")
+log = logging.getLogger("pir.schedule")
 
 
 @module_pass
@@ -34,11 +34,11 @@ def _schedule(function: ir.Operation, target: Target, checks: abi.Table) -> None
     try:
         kernel = read_kernel(function, sizes)
     except Unschedulable as reason:  # as is meant for opaque primitives
-        return _log.debug(_refusal(function, reason))
+        return log.debug(_refusal(function, reason))
     try:
         plan = stage_plan.plan(kernel)
     except Unschedulable as reason:  # `cinn-fuse` should have made no such kernel
-        return _log.warning(_refusal(function, reason))
+        return log.warning(_refusal(function, reason))
     with abi.launcher(function) as entry:
         launcher = Launcher(entry, kernel, sizes, target, checks)
         if plan:

@@ -1,54 +1,22 @@
-"""LLVM's tools and the system's linker."""
+"""The system's linker, and LLVM's disassembler."""
 
 import os
 import platform
 import re
 import shlex
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from collections.abc import Sequence
 
 from pir.ir.tools import LLVM_TOOLS, run_tool, scratch_folder
-from pir.runtime.host import usable_cores
-
-# Kernels arrive tiled and vectorised, so LLVM's own loop passes would only cost time.
-_UNROLL = (
-    "loop-unroll<O1;no-partial;no-runtime;no-peeling;no-profile-peeling;no-upperbound;"
-    "full-unroll-max=0>"
-)
-_INLINE = "always-inline,globaldce"
-_CLEAN_UP = "instcombine<no-verify-fixpoint>,simplifycfg"
-_PASSES = f"function(sroa,early-cse,{_CLEAN_UP},loop-mssa(licm,loop-rotate),{_UNROLL},{_CLEAN_UP})"
-# Tiles come in the order that needs the fewest registers. LLVM's schedulers would make them spill.
-_KEEP_ORDER = ("-enable-misched=false", "-pre-RA-sched=source")
-_TO_OBJECT = ("-O2", *_KEEP_ORDER, "-relocation-model=pic", "-filetype=obj")
-_BYTES_PER_PART = 200_000  # of LLVM IR; less is not worth another process
 
 
-def build_library(llvm_ir: str, machine: str, cpu: str) -> bytes:
-    flags = [f"-mtriple={machine}-unknown-linux-gnu", f"-mcpu={cpu}"]
-
-    def opt(passes: str, module: bytes) -> bytes:
-        return run_tool([LLVM_TOOLS / "opt", *flags, f"-passes={passes}"], module).stdout
-
-    def compile_part(part: Path, passes: str = _PASSES) -> str:
-        optimized, object_file = opt(passes, part.read_bytes()), f"{part}.o"
-        run_tool([LLVM_TOOLS / "llc", *flags, *_TO_OBJECT, "-o", object_file], optimized)
-        return object_file
-
+def link(object_files: Sequence[bytes], machine: str) -> bytes:
+    """Makes a shared library."""
     with scratch_folder() as folder:
-        count = min(2 * usable_cores(), 1 + len(llvm_ir) // _BYTES_PER_PART)
-        if count == 1:
-            (folder / "whole").write_bytes(llvm_ir.encode())
-            objects = [compile_part(folder / "whole", f"{_INLINE},{_PASSES}")]
-        else:
-            whole, prefix = opt(_INLINE, llvm_ir.encode()), folder / "part"
-            run_tool(
-                [LLVM_TOOLS / "llvm-split", f"-j={count}", "--round-robin", "-o", prefix], whole
-            )
-            with ThreadPoolExecutor(usable_cores()) as pool:
-                objects = list(pool.map(compile_part, sorted(folder.glob("part*"))))
+        paths = [folder / f"{number}.o" for number in range(len(object_files))]
+        for path, object_file in zip(paths, object_files, strict=True):
+            path.write_bytes(object_file)
         library = folder / "model.so"
-        run_tool([*_linker(machine), "-shared", "-Wl,-z,defs", *objects, "-lm", "-o", library])
+        run_tool([*_linker(machine), "-shared", "-Wl,-z,defs", *paths, "-lm", "-o", library])
         return library.read_bytes()
 
 
