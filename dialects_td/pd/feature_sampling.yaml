@@ -8,7 +8,7 @@
   legacy: {boxes: ROIs, boxes_num: RoisNum}
 
 - op: deformable_conv
-  doc: A convolution whose taps each move by an offset, and may be weighed by a mask.
+  doc: A convolution whose sampling points each move by an offset, and may be weighed by a mask.
   args: >
     (Tensor x, Tensor offset, Tensor filter, Tensor mask, int[] strides, int[] paddings,
     int[] dilations, int deformable_groups, int groups, int im2col_step)

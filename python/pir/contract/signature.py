@@ -21,13 +21,14 @@ from pir.symbolic import Size, Sizes
 KERNEL = "pir.kernel"
 OPERATIONS = "pir.operations"  # how much arithmetic the kernel stands for
 SIGNED = "pir.signed"  # on a size that may be negative
-USUALLY = "pir.usually"  # on a size that equals the one at this position unless it broadcasts
+# On a size that equals the one at this position unless it broadcasts. Schedules specialise on it.
+LIKELY_EQUAL = "pir.usually"
 
 
 @dataclass(frozen=True)
 class SizeArgument:
     signed: bool
-    usually: int | None
+    likely_equal: int | None
 
 
 def cpu_kernels(module: ir.Operation) -> list[ir.Operation]:
@@ -58,8 +59,8 @@ def verify(kernel: ir.Operation) -> None:
         if not functions.fits_type(shape, type.shape):
             raise Error(f"needs a {functions.SHAPE} that fits the kernel's {type}")
     for notes in sizes:
-        usually = getattr(notes[USUALLY], "value", None) if USUALLY in notes else 0
-        check(usually in range(len(sizes)), f"needs the position of a size as {USUALLY}")
+        position = getattr(notes[LIKELY_EQUAL], "value", None) if LIKELY_EQUAL in notes else 0
+        check(position in range(len(sizes)), f"needs the position of a size as {LIKELY_EQUAL}")
 
 
 def write(
@@ -79,7 +80,7 @@ def write(
 
     notes = [
         ({SIGNED: ir.UnitAttr.get()} if size.signed else {})
-        | ({} if size.usually is None else {USUALLY: integer(size.usually)})
+        | ({} if size.likely_equal is None else {LIKELY_EQUAL: integer(size.likely_equal)})
         for size in sizes
     ]
     kernel.attributes[KERNEL] = ir.UnitAttr.get()
@@ -96,7 +97,7 @@ def operations(kernel: ir.Operation, sizes: Sizes) -> Size:
 
 def size_arguments(kernel: ir.Operation) -> list[SizeArgument]:
     return [
-        SizeArgument(SIGNED in notes, notes[USUALLY].value if USUALLY in notes else None)
+        SizeArgument(SIGNED in notes, notes[LIKELY_EQUAL].value if LIKELY_EQUAL in notes else None)
         for type, notes in _annotated(kernel, "arg")
         if isinstance(type, ir.IndexType)
     ]

@@ -10,6 +10,8 @@ from pir.ir.dtypes import DType
 from pir.ir.tools import LLVM_TOOLS, run_tool
 from pir.runtime.host import cpu_features
 
+PACKED_FOR = "pir.packed_for"  # on a function: the family whose tiles its weights were packed for
+
 
 @dataclass(frozen=True)
 class Target:
@@ -21,7 +23,7 @@ class Target:
     vector_bytes: int
     accumulators: int  # the vector registers that a tile may fill
     panels: tuple[int, ...]  # how many vectors wide a tile may be, the best first
-    cache_bytes: int  # the smallest private cache of the family's usual members, beyond the first
+    cache_bytes: int  # the smallest second-level cache among the family's common members
 
     def lanes(self, dtype: DType) -> int:
         """Narrow dtypes get as many as float32, which they are mostly computed in."""

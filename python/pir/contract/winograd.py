@@ -28,13 +28,12 @@ class Transform:
     points: int  # how many products that takes, for each piece
 
     @property
-    def taps(self) -> int:
-        """Of one piece of the window."""
+    def piece_width(self) -> int:
         return self.points - self.tile + 1
 
     @property
     def pieces(self) -> int:
-        return -(-self.window // self.taps)
+        return -(-self.window // self.piece_width)
 
     @cached_property
     def _finite(self) -> np.ndarray:
@@ -51,7 +50,7 @@ class Transform:
     @cached_property
     def filter(self) -> np.ndarray:
         scales = np.diag(self._powers(self.points) @ self.input.T)
-        return self._powers(self.taps) / scales[:, None]
+        return self._powers(self.piece_width) / scales[:, None]
 
     @cached_property
     def output(self) -> np.ndarray:

@@ -18,7 +18,7 @@ from pir.dist.solver import Problem
 from pir.errors import Error
 from pir.graph.core.ops import dist
 from pir.graph.core.tensor import Tensor
-from pir.graph.dist.graph import Graph, Node
+from pir.graph.dist.graph import Graph, GraphOp
 from pir.graph.dist.mesh import ProcessMesh
 from pir.graph.dist.ops import ANNOTATIONS, annotate
 from pir.graph.dist.placements import REPLICATE, OpSharding, Placement, Shard, Sharding
@@ -31,7 +31,7 @@ _MICROSECONDS = 1e6  # the solver's tolerances suit costs near 1
 class _Choice:
     """The strategy of a node, or of an input."""
 
-    node: Node | None
+    node: GraphOp | None
     operands: Sequence[Tensor]
     results: Sequence[Tensor]
     taken: list[AxisStrategy] = field(default_factory=list)  # along the axes that are settled

@@ -92,7 +92,7 @@ class Config(Tuning):
         return self._use_gpu
 
     def switch_ir_debug(self, x: bool = True, passes: object = ()) -> None:
-        """Compiles afresh, and prints the IR before each stage. `passes` would name Paddle's."""
+        """Compiles afresh, and prints the IR before each phase. `passes` would name Paddle's."""
         self._print_ir = bool(x)
 
     def enable_profile(self) -> None:

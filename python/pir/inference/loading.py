@@ -82,12 +82,12 @@ class Loader:
         opened = {spec.name: _opened(spec, array) for spec, array in pairs}
         exact = {spec.name: array.shape for spec, array in pairs}
         misfits = ", and ".join(
-            f"input {spec.name!r} has shape {list(array.shape)}, not {_spelled(spec.shape)}"
+            f"input {spec.name!r} has shape {list(array.shape)}, not {_shape_text(spec.shape)}"
             for spec, array in pairs
             if not _fits(spec, array)
         )
         if not _has_compiler():
-            flags = " ".join(f"--shape '{name}={_spelled(opened[name])}'" for name in opened)
+            flags = " ".join(f"--shape '{name}={_shape_text(opened[name])}'" for name in opened)
             raise Error(f"{self.name}: {misfits}; make its .pirx with pir-compile {flags}")
         try:
             program = self._read(exact)  # sizes that cannot work fail now, and not after compiling
@@ -148,5 +148,5 @@ def _opened(spec: Input, array: np.ndarray) -> list[int | None]:
     return [n if n == size else None for size, n in zip(spec.shape, array.shape, strict=True)]
 
 
-def _spelled(shape: Sequence[int | str | None]) -> str:
+def _shape_text(shape: Sequence[int | str | None]) -> str:
     return "x".join(str(size) if isinstance(size, int) else "?" for size in shape)

@@ -41,7 +41,7 @@ class PassBuilder:
         return "Passes to apply:\n" + "".join(f"  - {name}\n" for name in self._passes)
 
     def turn_on_debug(self) -> None:
-        """There is nothing to show; `Config.switch_ir_debug` shows pir's own stages."""
+        """There is nothing to show; `Config.switch_ir_debug` shows pir's own phases."""
 
 
 def _ignore(self: "Tuning", *arguments: object, **named: object) -> None:

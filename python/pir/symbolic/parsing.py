@@ -1,4 +1,4 @@
-"""Sizes as the IR spells them: text in which s0, s1, ... stand for operands."""
+"""Sizes as the IR writes them: text in which s0, s1, ... stand for operands."""
 
 import ast
 import operator

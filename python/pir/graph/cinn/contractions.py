@@ -56,10 +56,10 @@ def _window_counts(space: Sizes, window: Sequence[Size], strides: Ints, dilation
 
 
 def _positions(
-    space: Sequence[Size], taps: Sequence[Size], strides: Ints, dilations: Ints
+    space: Sequence[Size], offsets: Sequence[Size], strides: Ints, dilations: Ints
 ) -> Sizes:
-    parts = zip(space, strides, taps, dilations, strict=True)
-    return tuple(i * stride + tap * dilation for i, stride, tap, dilation in parts)
+    parts = zip(space, strides, offsets, dilations, strict=True)
+    return tuple(i * stride + offset * dilation for i, stride, offset, dilation in parts)
 
 
 class Matmul(Contraction):
@@ -116,12 +116,12 @@ class Conv(Contraction):
         self, out: Tensor, x: Tensor, filter: Tensor, strides: Ints, dilations: Ints, groups: int
     ) -> ir.Value:
         n, *space, output = written = loops(out.rank)
-        *taps, channel = loops(out.rank - 1, first=out.rank)
+        *offsets, channel = loops(out.rank - 1, first=out.rank)
         group = output // (out.shape[-1] // groups) if groups > 1 else 0
-        position = _positions(space, taps, strides, dilations)
+        position = _positions(space, offsets, strides, dilations)
         reads = (
             (x, [n, *position, group * filter.shape[-2] + channel]),
-            (filter, [*taps, channel, output]),
+            (filter, [*offsets, channel, output]),
         )
         return structured.accumulate(out, 0, 2 * out.rank - 1, written, multiply_add, *reads)
 
@@ -145,9 +145,9 @@ class Conv(Contraction):
 def _input_gradient(
     grad: Tensor, x: Tensor, filter: Tensor, strides: Ints, dilations: Ints, groups: int
 ) -> Tensor:
-    taps = cinn.transpose(filter, [x.rank - 1, x.rank - 2, *range(x.rank - 2)])
+    transposed = cinn.transpose(filter, [x.rank - 1, x.rank - 2, *range(x.rank - 2)])
     starts = [0] * len(strides)
-    return convolve_transposed(grad, taps, strides, dilations, groups, starts, x.shape[1:-1])
+    return convolve_transposed(grad, transposed, strides, dilations, groups, starts, x.shape[1:-1])
 
 
 def _filter_gradient(
@@ -160,8 +160,8 @@ def _filter_gradient(
         x = narrow(x, axis, 0, (grad.shape[axis] - 1) * stride + (width - 1) * dilation + 1)
     by_group = cinn.reshape(x, (*x.shape[:-1], groups, depth))
     images = cinn.transpose(by_group, [x.rank, *range(x.rank)])
-    taps = cinn.reshape(grad, (*grad.shape[:-1], 1, outputs))
-    sums = cinn.conv(images, taps, (1, *dilations), (1, *strides), groups)
+    as_filter = cinn.reshape(grad, (*grad.shape[:-1], 1, outputs))
+    sums = cinn.conv(images, as_filter, (1, *dilations), (1, *strides), groups)
     by_channel = cinn.reshape(sums, (depth, *window, outputs))
     return cinn.transpose(by_channel, [*range(1, x.rank - 1), 0, x.rank - 1])
 
@@ -178,27 +178,27 @@ class Pool(Contraction):
 
     def lower(self, out: Tensor, x: Tensor, kind: str, window: Ints, strides: Ints) -> ir.Value:
         n, *space, channel = written = loops(out.rank)
-        taps = loops(len(window), first=out.rank)
-        # As in linalg's own pooling ops, an operand that is never read gives the taps' extents.
+        offsets = loops(len(window), first=out.rank)
+        # As in linalg's own pooling ops, an operand that is never read gives the window's extents.
         extents = Tensor(window, x.dtype, value=structured.empty(window, x.dtype))
         return structured.accumulate(
             out,
             MONOIDS[kind].identity(x.dtype),
-            out.rank + len(taps),
+            out.rank + len(offsets),
             written,
             lambda element, _, total: MONOIDS[kind].combine(element, total),
-            (x, [n, *_positions(space, taps, strides, (1,) * len(taps)), channel]),
-            (extents, taps),
+            (x, [n, *_positions(space, offsets, strides, (1,) * len(offsets)), channel]),
+            (extents, offsets),
         )
 
     def vjp(self, grad: Tensor, x: Tensor, kind: str, window: Ints, strides: Ints) -> Tensor:
         """The last axis goes innermost, so that the first of equal maxima wins, as in Paddle."""
-        stages, ones = [x], [1] * len(window)
+        partial_pools, ones = [x], [1] * len(window)
         for axis in reversed(range(len(window))):
             lists = (replaced(ones, axis, each[axis]) for each in (window, strides))
-            stages.append(cinn.pool(stages[-1], kind, *lists))
+            partial_pools.append(cinn.pool(partial_pools[-1], kind, *lists))
         for axis, (width, stride) in enumerate(zip(window, strides, strict=True), 1):
-            pooled, source = stages.pop(), stages[-1]
+            pooled, source = partial_pools.pop(), partial_pools[-1]
             winner = _first_maximum(source, pooled, axis, width, stride) if kind == "max" else None
             grad = _over_windows(grad, winner, axis, width, stride, source.shape[axis])
         return grad
@@ -217,8 +217,10 @@ class Pool(Contraction):
 def _first_maximum(x: Tensor, pooled: Tensor, axis: int, width: int, stride: int) -> Tensor:
     """Where it is in each window along an axis."""
     winner = zeros_like(pooled).astype(dtypes.int32) + (width - 1)
-    for tap in reversed(range(width - 1)):
-        winner = where(narrow(x, axis, tap, pooled.shape[axis], stride) == pooled, tap, winner)
+    for offset in reversed(range(width - 1)):
+        winner = where(
+            narrow(x, axis, offset, pooled.shape[axis], stride) == pooled, offset, winner
+        )
     return winner
 
 
@@ -239,8 +241,8 @@ def _over_windows(
 
     terms = []
     for back in range(overlap):
-        tap = cinn.iota(shape, axis + 1, dtypes.int32) + back * stride
-        receives = tap < width if winner is None else tap == earlier(winner, back)
+        offset = cinn.iota(shape, axis + 1, dtypes.int32) + back * stride
+        receives = offset < width if winner is None else offset == earlier(winner, back)
         terms.append(where(receives, earlier(grad, back), 0))
     line = cinn.reshape(reduce(cinn.add, terms), replaced(grad.shape, axis, blocks * stride))
     return narrow(line, axis, 0, size)

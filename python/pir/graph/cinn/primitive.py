@@ -27,7 +27,7 @@ class Kind(enum.Enum):
 
 FUSIBLE = (Kind.VIEW, Kind.ELEMENTWISE, Kind.REDUCTION, Kind.CONTRACTION)
 
-KNOWN = (cinn.constant, cinn.from_sizes)  # these spell out known elements, on any backend
+KNOWN = (cinn.constant, cinn.from_sizes)  # these materialise known elements, on any backend
 PACKED = (cinn.unpack, cinn.winograd_filter)  # these give back a weight that has been laid out
 
 _HOST_SIZES = range(1, 10)  # elements in a tensor; a shape has no more

@@ -26,7 +26,7 @@ _PARITY = 0x1BD11BDA
 
 @dataclass(frozen=True)
 class _Integers:
-    """What arrays, scalars and tensors spell differently. Sums wrap around in all three."""
+    """Operations whose names differ for arrays, scalars and tensors. Sums wrap in all three."""
 
     cast: Callable[[Any, DType], Any]
     shift_left: Callable[[Any, int], Any] = operator.lshift

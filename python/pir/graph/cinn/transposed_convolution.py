@@ -1,8 +1,8 @@
 """Transposed convolutions, as ordinary ones.
 
-Output position q * stride + r only meets the taps r, r + stride, ... of the filter. So each phase r
-is a convolution of the input as it is, with those taps. All phases run as one convolution with more
-output channels, which are then interleaved into space.
+Output position q * stride + r only meets the elements r, r + stride, ... of the filter. So each
+phase r is a convolution of the input as it is, with those elements. All phases run as one
+convolution with more output channels, which are then interleaved into space.
 """
 
 from collections.abc import Sequence
@@ -29,12 +29,14 @@ def convolve_transposed(
     for axis, dilation in enumerate(dilations, 2):
         filter = dilated(filter, axis, dilation)
     count, width = len(strides), filter.shape[1]
-    taps = _phase_filter(filter, strides, groups)
+    phase_filter = _phase_filter(filter, strides, groups)
     low, high = [], []
     for axis, (start, size, stride) in enumerate(zip(starts, sizes, strides, strict=True)):
-        low.append(taps.shape[axis] - 1 - start // stride)
+        low.append(phase_filter.shape[axis] - 1 - start // stride)
         high.append(ceildiv(start + size, stride) - x.shape[axis + 1])
-    phases = cinn.conv(padded(x, (0, *low, 0), (0, *high, 0)), taps, *[[1] * count] * 2, groups)
+    phases = cinn.conv(
+        padded(x, (0, *low, 0), (0, *high, 0)), phase_filter, *[[1] * count] * 2, groups
+    )
 
     batch, *blocks, _ = phases.shape
     split = cinn.reshape(phases, (batch, *blocks, groups, *strides, width))
@@ -48,13 +50,17 @@ def convolve_transposed(
 
 
 def _phase_filter(filter: Tensor, strides: Ints, groups: int) -> Tensor:
-    """As [taps..., channels / groups, groups * phases... * outputs / groups]."""
+    """As [window..., channels / groups, groups * phases... * outputs / groups]."""
     channels, width, *window = filter.shape
-    taps = list(map(ceildiv, window, strides))
-    filler = [t * stride - size for t, stride, size in zip(taps, strides, window, strict=True)]
-    pairs = [size for pair in zip(taps, strides, strict=True) for size in pair]
+    phase_window = list(map(ceildiv, window, strides))
+    filler = [
+        t * stride - size for t, stride, size in zip(phase_window, strides, window, strict=True)
+    ]
+    pairs = [size for pair in zip(phase_window, strides, strict=True) for size in pair]
     whole = padded(filter, [0] * filter.rank, (0, 0, *filler))
     split = cinn.reshape(whole, (groups, channels // groups, width, *pairs))
-    tap_axes, phase_axes = range(3, split.rank, 2), range(4, split.rank, 2)
-    ordered = cinn.transpose(pd.flip(split, tap_axes), [*tap_axes, 1, 0, *phase_axes, 2])
-    return cinn.reshape(ordered, (*taps, channels // groups, groups * product(strides) * width))
+    window_axes, phase_axes = range(3, split.rank, 2), range(4, split.rank, 2)
+    ordered = cinn.transpose(pd.flip(split, window_axes), [*window_axes, 1, 0, *phase_axes, 2])
+    return cinn.reshape(
+        ordered, (*phase_window, channels // groups, groups * product(strides) * width)
+    )

@@ -22,16 +22,18 @@ from pir.symbolic import static
 def transformed(filter: Tensor, rows: Transform, columns: Transform) -> Tensor:
     """The Winograd form of a filter."""
     *_, channels, outputs = filter.shape
-    extra = [axis.pieces * axis.taps - axis.window for axis in (rows, columns)]
+    extra = [axis.pieces * axis.piece_width - axis.window for axis in (rows, columns)]
     padded = cinn.pad(filter, known(0, filter.dtype), [0] * 4, [*extra, 0, 0])
     cut = cinn.reshape(
-        padded, [rows.pieces, rows.taps, columns.pieces, columns.taps, channels, outputs]
+        padded,
+        [rows.pieces, rows.piece_width, columns.pieces, columns.piece_width, channels, outputs],
     )
     depth = rows.pieces * columns.pieces * channels
-    taps = cinn.reshape(
-        cinn.transpose(cut, [1, 3, 0, 2, 4, 5]), [rows.taps * columns.taps, depth * outputs]
+    elements = cinn.reshape(
+        cinn.transpose(cut, [1, 3, 0, 2, 4, 5]),
+        [rows.piece_width * columns.piece_width, depth * outputs],
     )
-    points = cinn.matmul(known(np.kron(rows.filter, columns.filter), filter.dtype), taps)
+    points = cinn.matmul(known(np.kron(rows.filter, columns.filter), filter.dtype), elements)
     return cinn.reshape(points, [rows.points * columns.points, depth, outputs])
 
 
@@ -59,7 +61,7 @@ class WinogradFilter(View):
             "arith.constant", signless(inverse), value=attributes.elements(inverse.data)
         )
         row, column, channel, output, point = index = loops(5)
-        piece = row // rows.taps * columns.pieces + column // columns.taps
+        piece = row // rows.piece_width * columns.pieces + column // columns.piece_width
         reads = (
             (inverse, [row, column, point]),
             (x, [point, piece * out.shape[2] + channel, output]),
@@ -70,10 +72,10 @@ class WinogradFilter(View):
 
     def to_pd(self, op: Op, out: Tensor, x: Tensor) -> Tensor:
         rows, columns = _axes(op)
-        inverse = _inverse(op)[: rows.taps, : columns.taps]
+        inverse = _inverse(op)[: rows.piece_width, : columns.piece_width]
         height, width, points = inverse.shape
-        taps = known(inverse.reshape(-1, points), x.dtype) @ pd.flatten(x, 1, 2)
-        cut = pd.reshape(taps, [height, width, rows.pieces, columns.pieces, *out.shape[2:]])
+        elements = known(inverse.reshape(-1, points), x.dtype) @ pd.flatten(x, 1, 2)
+        cut = pd.reshape(elements, [height, width, rows.pieces, columns.pieces, *out.shape[2:]])
         whole = pd.reshape(
             pd.transpose(cut, [2, 0, 3, 1, 4, 5]), [rows.pieces * height, -1, *out.shape[2:]]
         )
@@ -85,6 +87,8 @@ def _axes(op: Op) -> list[Transform]:
 
 
 def _inverse(op: Op) -> np.ndarray:
-    """[window..., points]: what each tap takes from each point of its piece."""
-    rows, columns = (np.linalg.pinv(a.filter)[np.arange(a.window) % a.taps] for a in _axes(op))
+    """[window..., points]: what each element of the filter takes from each point of its piece."""
+    rows, columns = (
+        np.linalg.pinv(a.filter)[np.arange(a.window) % a.piece_width] for a in _axes(op)
+    )
     return np.einsum("ia,jb->ijab", rows, columns).reshape(*op.window, -1)

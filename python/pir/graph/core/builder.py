@@ -80,7 +80,7 @@ class Builder(Evaluator):
         for result, value in zip(op.results, op.operation.results, strict=True):
             if isinstance(result, Tensor):
                 result.value = value
-                if result.data is None:  # or else the host spells it
+                if result.data is None:  # or else the host materialises it
                     set_backend(op.operation, self.backend)
         return op.results
 

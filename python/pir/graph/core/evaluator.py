@@ -46,6 +46,6 @@ def _own(op: Op, inferred: Tensor) -> Tensor:
 
 
 def _can_follow(op: Op, x: Tensor) -> bool:
-    """Long elements stay only on the op that spells them."""
+    """Whether its elements stay symbolic. Long ones do so only on the op that materialises them."""
     assert x.data is not None
     return all(map(is_obtainable, x.data.flat)) and not (x.has_long_elements and op.tensors)

@@ -263,9 +263,11 @@ class _Entry:
         """Arguments and outputs are the forward op's, by name; `...` is all its attributes."""
 
         def chosen(
-            text: str | None, usual: list[str], among: dict[str, Argument]
+            text: str | None, default_names: list[str], among: dict[str, Argument]
         ) -> list[Argument]:
-            names = _split_commas(text.replace("...", ", ".join(attributes))) if text else usual
+            names = (
+                _split_commas(text.replace("...", ", ".join(attributes))) if text else default_names
+            )
             if unknown := [name for name in names if name not in among]:
                 raise self.error("backward", f"'{unknown[0]}' is not one of: {', '.join(among)}")
             return [among[name] for name in names]
@@ -283,12 +285,12 @@ class _Entry:
             for each in (forward.results, inputs.values())
         )
         name, args, results = self.backward().groups()
-        usual, among = (
+        default_names, among = (
             [*inputs, *cotangents, *attributes],
             inputs | outputs | cotangents | attributes,
         )
         kernel, floats = forward.kernel, DTYPE_GROUPS["float"]
-        listed = tuple(chosen(args, usual, among))
+        listed = tuple(chosen(args, default_names, among))
         data_type = tuple(a.name for a in listed if a.name in cotangents)
         return replace(
             forward,

@@ -2,7 +2,7 @@
 
     pd.matmul(pd.transpose(var.x, var.perm), var.y)
 
-A template means just the call that it spells, so an argument that is left out must have its
+A template means just the call that is written, so an argument that is left out must have its
 default. A variable that appears twice must stand for the same thing; `var._` matches anything.
 """
 

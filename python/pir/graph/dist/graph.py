@@ -21,7 +21,7 @@ from pir.ir.locations import errors_at
 
 
 @dataclass(eq=False)
-class Node:
+class GraphOp:
     operation: ir.Operation
     op: Op | None  # None for an op that has no YAML entry
     operands: list[Tensor]  # with those that its regions read
@@ -67,9 +67,9 @@ class Graph:
         self.analysis = Analysis().run(function)
         self.entry = functions.body(function)
         self.arguments = self._tensors(self.entry.arguments)
-        self.nodes: list[Node] = []
-        self.producers: dict[Tensor, Node] = {}
-        self.users: dict[Tensor, list[Node]] = defaultdict(list)
+        self.nodes: list[GraphOp] = []
+        self.producers: dict[Tensor, GraphOp] = {}
+        self.users: dict[Tensor, list[GraphOp]] = defaultdict(list)
         for view in self.entry.operations:
             with errors_at(view.operation):
                 self._add(view.operation)
@@ -80,7 +80,7 @@ class Graph:
         operands = op.tensors if op else self._read_by(operation)
         if op is None and any(self.sharding_of(x) for x in results):
             raise Error("cannot give a distributed tensor; use dist.shard_tensor on its result")
-        self.nodes.append(node := Node(operation, op, operands, results))
+        self.nodes.append(node := GraphOp(operation, op, operands, results))
         self.producers.update(dict.fromkeys(results, node))
         for x in dict.fromkeys(operands):
             self.users[x].append(node)
@@ -108,13 +108,13 @@ class Graph:
         assert x.value is not None
         return self.codec.of_type(x.value.type)
 
-    def annotation(self, node: Node) -> Sharding | None:
+    def annotation(self, node: GraphOp) -> Sharding | None:
         """The sharding that a `dist` op gives its result."""
         if node.op is None or not node.is_a(*ANNOTATIONS, dist.dtensor_from_local):
             return None
         return self.codec.sharding(node.op.dist_attr)
 
-    def stated_strategy(self, node: Node) -> OpSharding | None:
+    def stated_strategy(self, node: GraphOp) -> OpSharding | None:
         """Its `op_dist_attr`, which may have been written by hand, and so is checked."""
         with errors_at(node.operation):
             if (strategy := self.codec.of_operation(node.operation)) is not None:
@@ -145,7 +145,7 @@ class Graph:
         return 1 + max((int(mesh.mesh.max()) for mesh in self.meshes()), default=0)
 
 
-def _check_strategy(node: Node, strategy: OpSharding) -> None:
+def _check_strategy(node: GraphOp, strategy: OpSharding) -> None:
     if (op := node.primitive) is None:
         raise Error(f"cannot have an {OP_DIST_ATTR}; only primitives on tensors do")
     for shardings, tensors in (strategy.operands, node.operands), (strategy.results, node.results):

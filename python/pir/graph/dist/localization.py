@@ -14,7 +14,7 @@ from pir.graph.dist.attributes import MESH, RANKS, sharing_a_codec
 from pir.graph.dist.blocks import local_shape
 from pir.graph.dist.builder import LocalBuilder
 from pir.graph.dist.factors import RULES, LocalOp
-from pir.graph.dist.graph import Graph, Node, is_sharded, replace_operands
+from pir.graph.dist.graph import Graph, GraphOp, is_sharded, replace_operands
 from pir.graph.dist.ops import ANNOTATIONS
 from pir.graph.dist.placements import OpSharding
 from pir.graph.dist.stages import Schedule, Stage
@@ -40,10 +40,10 @@ class _Localization:
         self.graph, self.schedule = graph, Schedule(graph)
         self.builder = LocalBuilder(graph.entry, graph.codec)
         self.blocks: ChainMap[Tensor, Tensor] = ChainMap()  # a branch has a scope of its own
-        self.kept: set[Node] = set()  # as they are, but for their operands
+        self.kept: set[GraphOp] = set()  # as they are, but for their operands
         self.strategies = {node: self._checked_strategy(node) for node in graph.nodes}
 
-    def _checked_strategy(self, node: Node) -> OpSharding | None:
+    def _checked_strategy(self, node: GraphOp) -> OpSharding | None:
         graph, strategy = self.graph, self.graph.stated_strategy(node)
         with errors_at(node.operation):
             check(not node.is_a(*ANNOTATIONS), "is left; run dist-expand-reshards first")
@@ -116,7 +116,7 @@ class _Localization:
     def _yield(self, blocks: Sequence[Tensor]) -> None:
         ir.Operation.create("scf.yield", [], list(map(self.builder.value, blocks)))
 
-    def _emit(self, root: Node) -> None:
+    def _emit(self, root: GraphOp) -> None:
         """First makes those of its operands that every stage makes for itself."""
         pending = [root]
         while pending:
@@ -127,7 +127,7 @@ class _Localization:
                 with errors_at(node.operation), node.operation.location:
                     self.blocks.update(zip(node.results, self._blocks_of(node), strict=True))
 
-    def _blocks_of(self, node: Node) -> list[Tensor]:
+    def _blocks_of(self, node: GraphOp) -> list[Tensor]:
         op, operands = node.op, [self.blocks[x] for x in node.operands]
         if op is None:
             return node.results if node in self.schedule.rematerialized else self._keep(node)
@@ -147,7 +147,7 @@ class _Localization:
         for x in tensors:
             x.value = self.builder.value(self.blocks[x])
 
-    def _keep(self, node: Node) -> list[Tensor]:
+    def _keep(self, node: GraphOp) -> list[Tensor]:
         """An op that is no primitive moves here, and reads the new tensors and sizes."""
         operation, values = node.operation, {}
         for value in functions.outer_operands(operation):

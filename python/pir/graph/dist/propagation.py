@@ -19,7 +19,7 @@ from pir.graph.dist.attributes import OP_DIST_ATTR, sharing_a_codec
 from pir.graph.dist.decomposition import primitives_of
 from pir.graph.dist.estimates import assumed_shape
 from pir.graph.dist.factors import RULES
-from pir.graph.dist.graph import Graph, Node, is_sharded
+from pir.graph.dist.graph import Graph, GraphOp, is_sharded
 from pir.graph.dist.mesh import ProcessMesh
 from pir.graph.dist.ops import ANNOTATIONS
 from pir.graph.dist.placements import REPLICATE, OpSharding, Placement, Shard, Sharding
@@ -44,8 +44,8 @@ def dist_propagate(function: ir.Operation) -> None:
 class _Propagation:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.strategies: dict[Node, OpSharding] = {}
-        self.stated: set[Node] = set()
+        self.strategies: dict[GraphOp, OpSharding] = {}
+        self.stated: set[GraphOp] = set()
         # Each tensor's own sharding, then those that users want. Empty if it is on no mesh.
         self.copies: dict[Tensor, list[Sharding]] = defaultdict(list)
         self.activations = set(graph.arguments)  # what depends on the inputs
@@ -56,7 +56,7 @@ class _Propagation:
             if sharding := graph.sharding_of(x):
                 self.copies[x].append(sharding)
 
-    def forwards(self, node: Node) -> None:
+    def forwards(self, node: GraphOp) -> None:
         if not self.activations.isdisjoint(node.operands):
             self.activations.update(node.results)
         if sharding := self.graph.annotation(node):
@@ -72,7 +72,7 @@ class _Propagation:
             if op:
                 self._take(node, self._cheapest(node, op, self._mesh_for(node)))
 
-    def _take(self, node: Node, strategy: OpSharding) -> None:
+    def _take(self, node: GraphOp, strategy: OpSharding) -> None:
         self.strategies[node] = strategy
         for x, sharding in zip(node.results, strategy.results, strict=True):
             self.copies[x].append(sharding)
@@ -82,7 +82,7 @@ class _Propagation:
                 if self.copies[x] and sharding not in self.copies[x]:
                     self.copies[x].append(sharding)
 
-    def _mesh_for(self, node: Node) -> ProcessMesh:
+    def _mesh_for(self, node: GraphOp) -> ProcessMesh:
         """Where its weights are; else where the least has to travel; else the latest stage."""
         placed = [x for x in node.operands if self.copies[x]]
 
@@ -97,7 +97,7 @@ class _Propagation:
             placed.sort(key=drawbacks)
         return self.copies[placed[0]][0].mesh
 
-    def _cheapest(self, node: Node, op: Op, mesh: ProcessMesh) -> OpSharding:
+    def _cheapest(self, node: GraphOp, op: Op, mesh: ProcessMesh) -> OpSharding:
         current = [
             routes.arrival(self.copies[x][0], mesh).placements
             if self.copies[x]
@@ -120,7 +120,7 @@ class _Propagation:
         return min(combinations(op, mesh, options), key=drawbacks)
 
     def _is_worth_trying(
-        self, node: Node, option: AxisStrategy, found: Sequence[Placement], ranks: int
+        self, node: GraphOp, option: AxisStrategy, found: Sequence[Placement], ranks: int
     ) -> bool:
         if any(placement.is_partial() for placement in option.operands):  # or it is reduced twice
             is_sole_user = all(len(self.graph.users[x]) == 1 for x in node.operands)
@@ -162,7 +162,7 @@ class _Propagation:
             return op.x, _refined(op, _replicated(op, wanted.mesh), [wanted]).operands[0]
         return x, wanted
 
-    def backwards(self, node: Node) -> None:
+    def backwards(self, node: GraphOp) -> None:
         if (op := node.primitive) is None or node in self.stated:
             return
         wanted = [
@@ -177,7 +177,7 @@ class _Propagation:
         if node in self.strategies:
             self.strategies[node] = _refined(op, self.strategies[node], placed)
 
-    def _wants(self, user: Node, x: Tensor) -> list[Sharding | None]:
+    def _wants(self, user: GraphOp, x: Tensor) -> list[Sharding | None]:
         """For each use of x by the node. None is for one that needs it whole on every rank."""
         if user.op and user.is_a(*ANNOTATIONS, dist.dtensor_to_local):
             return [self.graph.codec.sharding(user.op.dist_attr)]

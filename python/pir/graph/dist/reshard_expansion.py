@@ -1,4 +1,4 @@
-"""Spells each reshard as collectives and views on blocks."""
+"""Expands each reshard into collectives and views on blocks."""
 
 from collections.abc import Callable
 

@@ -11,7 +11,7 @@ from pir.graph.core.tensor import Tensor
 from pir.graph.dist import routes
 from pir.graph.dist.attributes import sharing_a_codec
 from pir.graph.dist.estimates import assumed_shape
-from pir.graph.dist.graph import Graph, Node, is_sharded
+from pir.graph.dist.graph import Graph, GraphOp, is_sharded
 from pir.graph.dist.mesh import ProcessMesh
 from pir.graph.dist.ops import ANNOTATIONS, annotate
 from pir.graph.dist.placements import Sharding
@@ -52,7 +52,7 @@ class _Insertion:
             node.set_operand(need.position, value)
         functions.update_type(self.graph.function)
 
-    def _needs(self, node: Node) -> Iterator[_Need]:
+    def _needs(self, node: GraphOp) -> Iterator[_Need]:
         if node.is_a(*ANNOTATIONS):
             return
         if node.op and node.is_a(dist.dtensor_to_local):
@@ -61,7 +61,7 @@ class _Insertion:
             for position, (x, sharding) in enumerate(
                 zip(node.operands, strategy.operands, strict=True)
             ):
-                if x.data is None or not sharding.is_replicated:  # any rank can spell a constant
+                if x.data is None or not sharding.is_replicated:  # each rank makes its constants
                     yield _Need(position, sharding)
         else:
             is_local = self.graph.local_results() if node is self.graph.terminator else []

@@ -7,7 +7,7 @@ from mlir import ir
 from pir.graph.core.ops import cinn, dist
 from pir.graph.core.tensor import Tensor
 from pir.graph.dist.attributes import MESH, current_codec
-from pir.graph.dist.graph import Graph, Node
+from pir.graph.dist.graph import Graph, GraphOp
 from pir.graph.dist.mesh import ProcessMesh
 from pir.graph.dist.ops import Collective
 
@@ -15,7 +15,7 @@ from pir.graph.dist.ops import Collective
 @dataclass(eq=False)
 class Stage:
     mesh: ProcessMesh | None  # None for all ranks
-    nodes: list[Node] = field(default_factory=list)
+    nodes: list[GraphOp] = field(default_factory=list)
     is_closed: bool = False  # by a send, which later work must not delay
 
 
@@ -36,8 +36,8 @@ class Schedule:
     def __init__(self, graph: Graph) -> None:
         self.graph, self.ranks = graph, graph.ranks()
         self.stages = [Stage(None)]
-        self._positions: dict[Node, int] = {}  # of its stage
-        self.rematerialized: set[Node] = set()
+        self._positions: dict[GraphOp, int] = {}  # of its stage
+        self.rematerialized: set[GraphOp] = set()
         self._meshes: dict[Tensor, ProcessMesh | None] = {}
         self._barrier = 0  # the stage before which nothing more may go
         for x in graph.arguments:
@@ -46,7 +46,7 @@ class Schedule:
             if not graph.is_size(node.operation):
                 self._add(node)
 
-    def _add(self, node: Node) -> None:
+    def _add(self, node: GraphOp) -> None:
         mesh = self._mesh_of(node)
         self._meshes.update(dict.fromkeys(node.results, mesh))
         producers = [self.graph.producers.get(x) for x in node.operands]
@@ -79,7 +79,7 @@ class Schedule:
         self.stages.append(Stage(mesh))
         return len(self.stages) - 1
 
-    def _can_be_rematerialized(self, node: Node) -> bool:
+    def _can_be_rematerialized(self, node: GraphOp) -> bool:
         if node.op is None:
             return node.is_parameter
         if node.is_a(cinn.read_size):  # a coordinate, say, whose value outlives this pass
@@ -87,7 +87,7 @@ class Schedule:
         has_effect = isinstance(node.op.definition.rules, Collective) or node.is_a(cinn.require)
         return not has_effect and not node.reads_sizes
 
-    def _mesh_of(self, node: Node) -> ProcessMesh | None:
+    def _mesh_of(self, node: GraphOp) -> ProcessMesh | None:
         codec, args = self.graph.codec, node.op.args if node.op else {}
         if strategy := codec.of_operation(node.operation):
             return self._sub_mesh(strategy.mesh)

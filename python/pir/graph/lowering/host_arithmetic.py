@@ -1,4 +1,4 @@
-"""Spells `pd` ops on sizes and constants as scalar arithmetic, which the host does itself."""
+"""Lowers `pd` ops on sizes and constants to scalar arithmetic, which the host does itself."""
 
 from collections.abc import Callable
 from functools import reduce
@@ -44,7 +44,7 @@ class HostArithmetic(Evaluator):
         return op.results
 
     def elements(self, x: Tensor) -> np.ndarray:
-        def spell(number: Any) -> Scalar:
+        def materialize(number: Any) -> Scalar:
             if isinstance(number, Expr):
                 return self._scalar(number).astype(x.dtype)
             return constant(number, x.dtype)
@@ -53,7 +53,7 @@ class HostArithmetic(Evaluator):
             return self._elements[x]
         if x.data is None:
             raise Error(_NO_LOWERING)
-        return np.asarray(np.frompyfunc(spell, 1, 1)(x.data), object)
+        return np.asarray(np.frompyfunc(materialize, 1, 1)(x.data), object)
 
     def _compute(self, op: Op) -> Any:
         rules, dtype = op.definition.rules, op.out.dtype

@@ -153,7 +153,7 @@ def _size_arguments(
     return [
         SizeArgument(
             signed=size not in extents and not symbolic.is_nonnegative(size),
-            usually=None if leader[i] == i else leader[i],
+            likely_equal=None if leader[i] == i else leader[i],
         )
         for size, i in position.items()
     ]

@@ -39,7 +39,7 @@ def cinn_to_linalg(module: ir.Operation) -> None:
 
 
 class _HostBuilder(Builder):
-    """Spells sizes, constants and checks in `arith`, `tensor` and `cf`."""
+    """Materialises sizes, constants and checks in `arith`, `tensor` and `cf`."""
 
     def materialize_constant(self, tensor: Tensor) -> ir.Value:
         assert tensor.data is not None
@@ -105,7 +105,7 @@ class _Lowering(Rewriter):
             check(hasattr(op.definition.rules, "describe"), "is left; run dist-pipeline first")
             self._collectives.lower(op, self.builder)
         elif all(not isinstance(r, Tensor) or r.data is not None for r in op.results):
-            pass  # the host spells these itself
+            pass  # the host materialises these itself
         elif op.definition.schema.dialect != "cinn":
             self._arithmetic.lower(op)
         elif op.definition is cinn.reshape:

@@ -33,7 +33,7 @@ class Access:
     in_tile: bool = False  # whether it is evaluated in a contraction's epilogue
     in_branch: bool = False  # whether a test in the inner loop keeps work from moving out of that
     across_rows: bool = False  # whether a transpose has put another axis in the inner loop
-    in_reduction: bool = False  # whether it is evaluated for each tap of one
+    in_reduction: bool = False  # whether it is evaluated in each iteration of one
 
 
 def through(op: Op, position: int, access: Access) -> Access:

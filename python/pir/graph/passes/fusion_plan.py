@@ -109,7 +109,7 @@ class _Planner:
                 return False
         elif op.definition is cinn.reshape:  # the host renames the operand's buffer
             self.escaping[op.x] = min(position, self.escaping.get(op.x, position))
-        elif op.out.data is None:  # or else the host spells it
+        elif op.out.data is None:  # or else the host materialises it
             return False
         for fusion, accesses in able.items():
             if accesses:
@@ -188,7 +188,7 @@ class _Planner:
             return None
         keeps_rows = is_reduction and op.x.rank - 1 not in reduced_axes(op)
         if keeps_rows and any(access.across_rows for access in accesses):
-            return None  # transposing its result is cheaper than a strided read of every tap
+            return None  # transposing its result is cheaper than a strided read in every iteration
         paths = {access.path for access in accesses}
         is_cheap = not is_reduction and op.definition.rules.cost <= CHEAP
         if len(paths) > (_MAX_REPEATS if is_cheap else 1):

@@ -164,7 +164,7 @@ class _Selection:
             user.operands[position] = self.copies.get(value) or self.copy(value, backend)
 
     def needs_copy(self, value: ir.Value) -> bool:
-        """Every backend has the weights, and can spell constants and sizes for itself."""
+        """Every backend has the weights, and can materialise constants and sizes for itself."""
         x = self.analysis[value]
         return isinstance(x, Tensor) and x.data is None and not is_parameter(value)
 

@@ -31,7 +31,7 @@ def shape_ops_fallback(function: ir.Operation) -> None:
         for operation in _members(fusion):
             if BACKEND in operation.attributes:
                 del operation.attributes[BACKEND]
-            if definition_of(operation.name) not in KNOWN:  # the host spells those as they are
+            if definition_of(operation.name) not in KNOWN:  # the host materialises those
                 falling.add(operation.result)
         inline(fusion)
 

@@ -45,14 +45,14 @@ def choose(conv: Op, target: Target) -> tuple[Transform, Transform] | None:
 def _candidates(window: int) -> list[Transform]:
     """Eight points round more coarsely, so only wide windows, which gain the most, use them."""
     forms = [Transform(window, 1, 1)]  # the direct one
-    for taps in sorted({-(-window // pieces) for pieces in (1, 2, 3)} - {1}):
-        allowed = (points for points in NODES if taps < points and (points < 8 or taps > 3))
-        forms += [Transform(window, points - taps + 1, points) for points in allowed]
+    for width in sorted({-(-window // pieces) for pieces in (1, 2, 3)} - {1}):
+        allowed = (points for points in NODES if width < points and (points < 8 or width > 3))
+        forms += [Transform(window, points - width + 1, points) for points in allowed]
     return forms
 
 
 def _typical(size: Size) -> int:
-    """For one image of a usual size, if the size is left open."""
+    """For one image of a typical size, if the size is left open."""
 
     def guess(symbol: symbolic.Symbol) -> int:
         is_batch = isinstance(symbol.origin, Dimension) and symbol.origin.axis == 0

@@ -37,8 +37,8 @@ def convolve(op: Op, input: Tensor, filter: Tensor, strides: Ints, data_format: 
     low, high = spatial_paddings(op, space, window)
     if op.padding_algorithm != "SAME":
         high = with_overhang(space, low, high, window, strides, op.dilations)
-    taps = cinn.transpose(filter, [*range(2, rank), 1, 0])
-    out = cinn.conv(pad_space(x, 0, low, high), taps, strides, dilations_of(op), op.groups)
+    weights = cinn.transpose(filter, [*range(2, rank), 1, 0])
+    out = cinn.conv(pad_space(x, 0, low, high), weights, strides, dilations_of(op), op.groups)
     return in_format(out, data_format)
 
 

@@ -17,10 +17,12 @@ from pir.ir import dtypes
 from pir.symbolic import Size, minimum, static
 
 
-def _roi_taps(op: Op, start: Tensor, end: Tensor, bins: int, size: Size) -> tuple[Tensor, Tensor]:
+def _roi_samples(
+    op: Op, start: Tensor, end: Tensor, bins: int, size: Size
+) -> tuple[Tensor, Tensor]:
     """Along one axis, the pixels that each bin of each box reads and their weights.
 
-    Both are [boxes, bins, taps]. A box that needs fewer taps than another weighs the rest as 0.
+    Both are [boxes, bins, samples]. A box that needs fewer than another weighs the rest as 0.
     """
     start, end = (edge * op.spatial_scale - 0.5 * op.aligned for edge in (start, end))
     length = end - start if op.aligned else choose(end - start < 1, 1, end - start)
@@ -48,8 +50,8 @@ def _roi_taps(op: Op, start: Tensor, end: Tensor, bins: int, size: Size) -> tupl
     pixel = pd.floor(inside(first)) + cinn.iota([run], 0, start.dtype)
     weight = choose(counts, pd.relu(1 - pd.abs(inside(place) - pixel)) / samples, 0)
     weight = cinn.reduce_sum(weight, [2]) if is_adaptive else weight
-    taps = (start.size, bins, pixel.shape[2] * run)
-    return cinn.reshape(inside(pixel).astype(dtypes.int64), taps), cinn.reshape(weight, taps)
+    shape = (start.size, bins, pixel.shape[2] * run)
+    return cinn.reshape(inside(pixel).astype(dtypes.int64), shape), cinn.reshape(weight, shape)
 
 
 @define(
@@ -60,8 +62,8 @@ def _roi_taps(op: Op, start: Tensor, end: Tensor, bins: int, size: Size) -> tupl
 def roi_align(op: Op, x: Tensor) -> Tensor:
     image, (down, across) = regions_of(op)
     images, channels, height, width = x.shape
-    rows, row_weights = _roi_taps(op, *down, height)
-    cols, col_weights = _roi_taps(op, *across, width)
+    rows, row_weights = _roi_samples(op, *down, height)
+    cols, col_weights = _roi_samples(op, *across, width)
     shape = (image.size, op.pooled_height, op.pooled_width, rows.shape[2], cols.shape[2])
     rows, row_weights = (cinn.broadcast(t, [0, 1, 3], shape) for t in (rows, row_weights))
     cols, col_weights = (cinn.broadcast(t, [0, 2, 4], shape) for t in (cols, col_weights))
@@ -102,25 +104,25 @@ def deformable_conv(
     check(deformable_groups > 0, "needs a positive number of deformable groups")
     images, channels, *space = x.shape
     window = [static(size, "the size of the window") for size in filter.shape[2:]]
-    taps, depth = window[0] * window[1], channels // deformable_groups
+    window_size, depth = window[0] * window[1], channels // deformable_groups
     require_equal(depth * deformable_groups, channels, "the groups hold {0} channels, not {1}")
     high = with_overhang(space, paddings, paddings, window, strides, dilations)
     padded = [sum(parts) for parts in zip(paddings, space, high, strict=True)]
     counts = list(map(window_count, padded, window, strides, dilations))
     shape = (images, *counts, *window, deformable_groups)
 
-    def per_tap(given: Tensor, fields: int, what: str) -> list[Tensor]:
-        expected = (images, deformable_groups * taps * fields, *counts)
+    def per_position(given: Tensor, fields: int, what: str) -> list[Tensor]:
+        expected = (images, deformable_groups * window_size * fields, *counts)
         require_same_shape(given.shape, expected, f"the given and the expected {what}")
         split = cinn.reshape(given, (images, deformable_groups, *window, fields, *counts))
         return columns(cinn.transpose(split, [0, 5, 6, 2, 3, 1, 4]))
 
     neighbours = []  # along each axis, two pixels and their weights
-    for axis, shift in enumerate(per_tap(offset, 2, "offsets")):
-        output, tap = (cinn.iota(shape, first + axis, x.dtype) for first in (1, 3))
-        place = output * strides[axis] - paddings[axis] + tap * dilations[axis] + shift
+    for axis, shift in enumerate(per_position(offset, 2, "offsets")):
+        output, position = (cinn.iota(shape, first + axis, x.dtype) for first in (1, 3))
+        place = output * strides[axis] - paddings[axis] + position * dilations[axis] + shift
         neighbours.append([_neighbour(place, side, space[axis]) for side in range(2)])
-    scale = 1 if mask is None else per_tap(mask, 1, "mask")[0]
+    scale = 1 if mask is None else per_position(mask, 1, "mask")[0]
     pieces = images * space[0] * space[1] * deformable_groups
     pixels = cinn.reshape(channels_last(x, "NCHW"), [pieces, depth])
     terms = []
@@ -129,9 +131,9 @@ def deformable_conv(
         read = take(pixels, 0, pixel * deformable_groups + cinn.iota(shape, 5))
         terms.append(read * pd.unsqueeze(row_weight * col_weight * scale, [-1]))
     # Each output's samples lie along an axis of their own, which one window then spans.
-    samples = cinn.reshape(pd.add_n(terms), (images, counts[0] * counts[1], taps, channels))
+    samples = cinn.reshape(pd.add_n(terms), (images, counts[0] * counts[1], window_size, channels))
     outputs, inputs = filter.shape[:2]
-    weights = cinn.reshape(cinn.transpose(filter, [2, 3, 1, 0]), (1, taps, inputs, outputs))
+    weights = cinn.reshape(cinn.transpose(filter, [2, 3, 1, 0]), (1, window_size, inputs, outputs))
     out = cinn.conv(samples, weights, [1, 1], [1, 1], groups)
     return in_format(cinn.reshape(out, (images, *counts, outputs)), "NCHW")
 

@@ -166,10 +166,10 @@ def _nearest(op: Op, x: Tensor, axis: int, places: Tensor, step: Tensor) -> Tens
 
 
 def _linear(op: Op, x: Tensor, axis: int, places: Tensor, step: Tensor) -> Tensor:
-    return _blend(x, axis, step, *_linear_taps(op, places, step))
+    return _blend(x, axis, step, *_linear_samples(op, places, step))
 
 
-def _linear_taps(op: Op, places: Tensor, step: Tensor) -> tuple[Tensor, list[Tensor]]:
+def _linear_samples(op: Op, places: Tensor, step: Tensor) -> tuple[Tensor, list[Tensor]]:
     """The first of the two elements that each place reads, and their weights."""
     is_centred = op.align_mode == 0 and not op.align_corners
     source = pd.relu((places + 0.5) * step - 0.5) if is_centred else places * step
@@ -202,8 +202,8 @@ def _antialiased(op: Op, x: Tensor, axis: int, places: Tensor, step: Tensor) -> 
     is_cubic, stretch = op.interp_method == "bicubic", pd.clip(step, 1, math.inf)
     reach = stretch * (2 if is_cubic else 1)
     centres = pd.unsqueeze((places + 0.5) * step, [1])
-    taps = cinn.iota([as_size(cinn.ceil(2 * reach).astype(dtypes.int64)) + 1], 0, step.dtype)
-    sources = cinn.floor(centres - reach + 0.5) + taps
+    offsets = cinn.iota([as_size(cinn.ceil(2 * reach).astype(dtypes.int64)) + 1], 0, step.dtype)
+    sources = cinn.floor(centres - reach + 0.5) + offsets
     inside = (sources >= 0) & (sources < x.shape[axis]) & (sources + 0.5 - centres <= reach)
     distances = cinn.abs(sources + 0.5 - centres) / stretch
     if is_cubic:
@@ -221,7 +221,7 @@ def _antialiased(op: Op, x: Tensor, axis: int, places: Tensor, step: Tensor) -> 
 
 def _blend(x: Tensor, axis: int, step: Tensor, first: Tensor, weights: list[Tensor]) -> Tensor:
     """A step of 1 copies, since even a weight of 0 would turn an infinity into NaN."""
-    reads = [_read(x, axis, first + tap) for tap in range(len(weights))]
+    reads = [_read(x, axis, first + offset) for offset in range(len(weights))]
     own = reads[(len(reads) - 1) // 2]
     total = pd.add_n([_weighted(read, axis, w) for read, w in zip(reads, weights, strict=True)])
     if step.constant is None:
@@ -235,8 +235,8 @@ def _bilinear_bytes(op: Op, x: Tensor, sizes: Sequence[Size], steps: Sequence[Te
     That places rows in float64 and columns in float32, and adds up the corners column by column.
     """
     check(x.rank == 4, "can only resize integers along two axes")
-    top, down = _linear_taps(op, cinn.iota(sizes[:1], 0, dtypes.float64), steps[0])
-    left, across = _linear_taps(op, cinn.iota(sizes[1:], 0, dtypes.float32), steps[1])
+    top, down = _linear_samples(op, cinn.iota(sizes[:1], 0, dtypes.float64), steps[0])
+    left, across = _linear_samples(op, cinn.iota(sizes[1:], 0, dtypes.float32), steps[1])
     terms = []
     for column, row in itertools.product(range(2), repeat=2):
         corner = _read(_read(x, 1, top + row), 2, left + column).astype(dtypes.float32)

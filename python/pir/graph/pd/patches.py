@@ -97,18 +97,18 @@ def fold(
     paddings: Ints,
     dilations: Ints,
 ) -> Tensor:
-    """A transposed convolution whose filter sends each row of a column to its own tap."""
+    """A transposed convolution whose filter sends each row of a column to its own position."""
     check(x.rank == 3, "needs an input of rank 3")
     _check_planar(paddings, output_sizes, kernel_sizes, strides, dilations)
     low = paddings[:2]
     high = with_overhang(output_sizes, low, paddings[2:], kernel_sizes, strides, dilations)
     spans = [sum(parts) for parts in zip(low, output_sizes, high, strict=True)]
     counts = list(map(window_count, spans, kernel_sizes, strides, dilations))
-    taps = kernel_sizes[0] * kernel_sizes[1]
-    batch, channels = x.shape[0], x.shape[1] // taps
+    window_size = kernel_sizes[0] * kernel_sizes[1]
+    batch, channels = x.shape[0], x.shape[1] // window_size
     planes = pd.conv2d_transpose(
-        cinn.reshape(x, (batch * channels, taps, *counts)),
-        cinn.reshape(pd.eye(taps, taps, x.dtype), (taps, 1, *kernel_sizes)),
+        cinn.reshape(x, (batch * channels, window_size, *counts)),
+        cinn.reshape(pd.eye(window_size, window_size, x.dtype), (window_size, 1, *kernel_sizes)),
         strides,
         [low[0], high[0], low[1], high[1]],
         output_size=output_sizes,

@@ -124,7 +124,7 @@ def fractional_max_pool(
 
 
 def _fractional_windows(size: Size, count: int, width: int, offset: float) -> Tensor:
-    """The positions in each window, as [count, taps]. The edges round as Paddle's floats do."""
+    """The positions in each window, as [count, width]. The edges round as Paddle's floats do."""
     check(width >= 0 and count > (width > 0), f"cannot place {count} windows of size {width}")
     require_at_least(size, count - 1 + max(width, 1), "needs an axis of {1} elements, not {0}")
     real = partial(as_tensor, dtype=dtypes.float32)
@@ -150,16 +150,16 @@ def _located_maxima(
 ) -> tuple[Tensor, Tensor]:
     """The maxima of windows, unless `out` has them, and where in its image each first occurs.
 
-    Each spatial axis lists the positions in its windows, as [count, taps].
+    Each spatial axis lists the positions in its windows, as [count, width].
     """
     pixels = cinn.iota([product(x.shape[2:])], 0, dtypes.int32)
     windows, places = x, cinn.reshape(pixels, x.shape[2:])
     for axis, positions in reversed([*enumerate(along_axes)]):
         windows, places = take(windows, axis + 2, positions), take(places, axis, positions)
-    taps = range(3, windows.rank, 2)
-    out = pd.max(windows, taps) if out is None else out
-    is_beaten = windows < pd.unsqueeze(out, taps)
-    first = pd.min(choose(is_beaten, dtypes.int32.highest, places), taps)
+    window_axes = range(3, windows.rank, 2)
+    out = pd.max(windows, window_axes) if out is None else out
+    is_beaten = windows < pd.unsqueeze(out, window_axes)
+    first = pd.min(choose(is_beaten, dtypes.int32.highest, places), window_axes)
     return out, choose(out <= _NO_MAXIMUM, -1, first)
 
 
@@ -202,7 +202,7 @@ def _covered(
 def _adaptive_windows(size: Size, count: Size) -> tuple[Tensor, Tensor]:
     """Window i reaches from floor(i * size / count) to ceil((i + 1) * size / count).
 
-    Gives enough positions from each start on, as [count, taps], and where their window ends.
+    Gives enough positions from each start on, as [count, width], and where their window ends.
     """
     grid = count, symbolic.ceildiv(size, count) + 1
     window = cinn.iota(grid, 0)
@@ -217,9 +217,11 @@ def _adapt_axis(x: Tensor, axis: int, count: Size, is_max: bool) -> Tensor:
         windows = cinn.reshape(x, replaced(x.shape, axis, count, size // count))
         return (pd.max if is_max else pd.mean)(windows, [axis + 1])
     positions, end = _adaptive_windows(size, count)
-    taps = take(x, axis, pd.minimum(positions, end - 1))
+    windows = take(x, axis, pd.minimum(positions, end - 1))
     if is_max:
-        return pd.max(taps, [axis + 1])
+        return pd.max(windows, [axis + 1])
     inside = positions < end
-    sums = pd.sum(choose(cinn.broadcast(inside, [axis, axis + 1], taps.shape), taps, 0), [axis + 1])
+    sums = pd.sum(
+        choose(cinn.broadcast(inside, [axis, axis + 1], windows.shape), windows, 0), [axis + 1]
+    )
     return sums / along(pd.sum(inside, [1], x.dtype), axis, sums.shape)

@@ -23,9 +23,9 @@ def _edges(length: Tensor, bins: int) -> tuple[Tensor, Tensor]:
 
 
 def _pixels(start: Tensor, end: Tensor, size: Size) -> tuple[Tensor, Tensor]:
-    """Along one axis, the pixels from start to end that the image has, as [boxes, bins, taps].
+    """Along one axis, the pixels from start to end that the image has, as [boxes, bins, width].
 
-    Every bin has as many taps as the largest, so this also gives which of them count.
+    Every bin is as wide as the largest, so this also gives which of its pixels count.
     """
     start, end = (
         choose(edge > 0, choose(edge < size, edge, size), 0).astype(dtypes.int64)
@@ -41,7 +41,7 @@ def _windows(x: Tensor, image: Tensor, spans: list[tuple[Tensor, Tensor]]) -> tu
     """Each bin's pixels, numbered through all images, and which of them count.
 
     `spans` has the bins' starts and ends along each axis. The results are [boxes, bins, bins,
-    taps, taps].
+    height, width].
     """
     _, _, height, width = x.shape
     (rows, in_rows), (cols, in_cols) = _pixels(*spans[0], height), _pixels(*spans[1], width)

@@ -178,8 +178,8 @@ class Evaluation(ABC):
 
         return self.code.place(key, values, build)
 
-    def factors(self, node: Reduce, index: Sizes, taps: Sizes) -> list[Scalar]:
-        return [self.get(*read) for read in node.reads_at(index, taps)]
+    def factors(self, node: Reduce, index: Sizes, reduction_index: Sizes) -> list[Scalar]:
+        return [self.get(*read) for read in node.reads_at(index, reduction_index)]
 
     def floor_of(self, node: Node) -> int:
         """A loop must stay inside the conditions around it, and where what it reads is valid."""

@@ -83,7 +83,7 @@ def split_groups(positions: Sequence[Size], groups: Sequence[Sizes]) -> Sizes:
     )
 
 
-def tap_groups(node: Reduce, index: Sizes, in_memory: Container[Node]) -> list[Sizes]:
+def reduction_groups(node: Reduce, index: Sizes, in_memory: Container[Node]) -> list[Sizes]:
     """The extents of a reduction's loops, gathered where one loop can serve for several."""
     footprint = Footprint.of(node.reads(index), in_memory)
-    return footprint.merge_axes(node.taps, node.extents) or [(1,)]
+    return footprint.merge_axes(node.reduction_axes, node.extents) or [(1,)]

@@ -193,13 +193,13 @@ class Map(Structured):
 
 @dataclass(eq=False)
 class Reduce(Structured):
-    """Folds the product of its accesses over `taps`, which are loops with known extents."""
+    """Folds the product of its accesses over `reduction_axes`, whose `extents` are known."""
 
-    taps: Sizes
+    reduction_axes: Sizes  # the index of each
     extents: Sizes
     combine: str  # an op's name
     identity: float
-    is_windowed: bool = False  # whether some tap moves along an axis that the result also has
+    is_windowed: bool = False  # whether a reduction axis slides along an axis of the result
 
     @cached_property
     def depth(self) -> int:
@@ -211,12 +211,12 @@ class Reduce(Structured):
         """Whether it is a contraction: a matmul, a convolution or a pooling."""
         return self.is_windowed or len(self.accesses) == 2
 
-    def bind_taps(self, taps: Sizes) -> dict[Any, Size]:
-        return dict(zip(map(symbolic.as_atom, self.taps), taps, strict=False))
+    def bind_reduction(self, reduction_index: Sizes) -> dict[Any, Size]:
+        return dict(zip(map(symbolic.as_atom, self.reduction_axes), reduction_index, strict=False))
 
-    def reads_at(self, index: Sizes, taps: Sizes) -> list[tuple[Node, Sizes]]:
+    def reads_at(self, index: Sizes, reduction_index: Sizes) -> list[tuple[Node, Sizes]]:
         """What one step reads."""
-        loops = self.bind(index) | self.bind_taps(taps)
+        loops = self.bind(index) | self.bind_reduction(reduction_index)
         return [(node, substitute_all(at, loops)) for node, at in self.accesses]
 
 

@@ -42,13 +42,15 @@ def read_sizes(function: ir.Operation) -> tuple[Sizes, Sizes]:
     """A symbol for each size argument, and what each comes to unless it broadcasts."""
     arguments = kernel_signature.size_arguments(function)
     sizes = tuple(symbolic.placeholder(i, None if a.signed else 0) for i, a in enumerate(arguments))
-    usual = (sizes[i if a.usually is None else a.usually] for i, a in enumerate(arguments))
-    return sizes, tuple(usual)
+    specialized = (
+        sizes[i if a.likely_equal is None else a.likely_equal] for i, a in enumerate(arguments)
+    )
+    return sizes, tuple(specialized)
 
 
-def disagreement(sizes: Sizes, usual: Sizes) -> Size:
-    """0 if the sizes are the usual ones, and otherwise positive."""
-    return sum(symbolic.maximum(a - b, b - a) for a, b in zip(sizes, usual, strict=True))
+def disagreement(sizes: Sizes, specialized: Sizes) -> Size:
+    """0 if the sizes are the specialised ones, and otherwise positive."""
+    return sum(symbolic.maximum(a - b, b - a) for a, b in zip(sizes, specialized, strict=True))
 
 
 def read_kernel(function: ir.Operation, sizes: Sizes) -> Kernel:
@@ -205,17 +207,25 @@ class _Reader:
         accesses = [
             (graph.view_of(node), at) for node, at in (self.accesses[f.detail] for f in factors)
         ]
-        taps = {
+        reduction_axes = {
             loop: n
             for loop, n in zip(self.loops, counts, strict=True)
             if loop != 0 and loop not in written
         }
         own = symbolic.symbols_of(*written)
         is_windowed = len(self.accesses) > len(factors) or any(
-            isinstance(i, Expr) and i.symbols & own and i.symbols & symbolic.symbols_of(*taps)
+            isinstance(i, Expr)
+            and i.symbols & own
+            and i.symbols & symbolic.symbols_of(*reduction_axes)
             for i in accesses[0][1]
         )
-        details = tuple(taps), tuple(taps.values()), combine, identity, is_windowed
+        details = (
+            tuple(reduction_axes),
+            tuple(reduction_axes.values()),
+            combine,
+            identity,
+            is_windowed,
+        )
         return Reduce(init.shape, init.dtype, written, accesses, *details)
 
     def affine(self, expr: ir.AffineExpr) -> Size:

@@ -18,7 +18,7 @@ from pir.symbolic import Size, Sizes, product, unsqueeze, without_units
 _PIECE = 256  # elements; the unit in which a long row is shared out
 _LONG_ROW = 4096
 _LIGHT = 8  # instructions per vector, up to which a step takes two vectors
-_COLUMN_VECTORS = 4  # that one pass over a reduction's taps serves
+_COLUMN_VECTORS = 4  # that one pass over a reduction's axes serves
 
 
 def schedule(launcher: Launcher) -> None:
@@ -82,7 +82,7 @@ class Nest:
             if isinstance(node, Reduce)
         ]
         columns = [
-            node for node, varies in found if varies and not _reads_along_taps(node, in_memory)
+            node for node, varies in found if varies and not _reads_along_reduction(node, in_memory)
         ]
         rows = [node for node, varies in found if not varies]
         if len(columns) + len(rows) < len(found):  # each result has a row of its own to go through
@@ -133,7 +133,7 @@ class Nest:
             loops.vectors(elements.code, start, stop, lanes, together, body)
 
     def _reduce_together(self, elements: Elements, wanted: list[list[tuple[Node, Sizes]]]) -> None:
-        """One pass over the taps serves several vectors, which reads whole cache lines."""
+        """One pass over the reduction serves several vectors, which reads whole cache lines."""
         conditional = {
             n for n in elements.kernel.nodes if isinstance(n, Reduce | graph.Pad | graph.Concat)
         }
@@ -152,18 +152,20 @@ class Nest:
             self.store_row(elements, stores, row)
 
 
-def _reads_along_taps(node: Reduce, in_memory: Container[Node]) -> bool:
+def _reads_along_reduction(node: Reduce, in_memory: Container[Node]) -> bool:
     """Whether the innermost loop of a reduction is long and goes through memory in order.
 
     That does not hold if it gathers whole rows, though it may read their positions in order.
     """
-    if not node.taps or symbolic.at_most(node.extents[-1], 4):
+    if not node.reduction_axes or symbolic.at_most(node.extents[-1], 4):
         return False
     offsets = Footprint.of(node.reads(node.some_index), in_memory).offsets
     gathered = [offset for offset in offsets if not is_bound((offset,))]
     column = [node.some_index[axis] for axis in symbolic.real_axes(node.shape)[-1:]]
     gathers_rows = any(_advances_by_one(offset, i) for offset in gathered for i in column)
-    return not gathers_rows and any(_advances_by_one(offset, node.taps[-1]) for offset in offsets)
+    return not gathers_rows and any(
+        _advances_by_one(offset, node.reduction_axes[-1]) for offset in offsets
+    )
 
 
 def _advances_by_one(offset: Size, loop: Size) -> bool:

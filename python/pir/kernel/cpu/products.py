@@ -84,22 +84,24 @@ def pack_if_needed(elements: Elements, node: Reduce, region: Region) -> None:
     width, depth = together * lanes, product(node.extents)
     columns = region.block_width or ceildiv(node.shape[-1], width) * width
     rank = len(source.shape)
-    tap_axes = [axis for axis in range(rank - 1) if at[axis] in node.taps]
+    depth_axes = [axis for axis in range(rank - 1) if at[axis] in node.reduction_axes]
 
     def offset(index: Sizes) -> Size:
         column = index[-1] - region.block * columns
-        tap = symbolic.linearize([index[axis] for axis in tap_axes], node.extents)
+        depth_index = symbolic.linearize([index[axis] for axis in depth_axes], node.extents)
         lane = lane_in(column)
         first = column - lane.expr if lane else column  # of a vector, which lies within one panel
-        return (first // width * depth + tap) * width + column - first // width * width
+        return (first // width * depth + depth_index) * width + column - first // width * width
 
     pointer = elements.scratch(columns * depth, node.dtype)
     buffer = Buffer(pointer, node.dtype, offset, floor=code.level, is_padded=True)
 
     def copy(positions: list[Size]) -> None:
-        with loops.nest(code, node.extents) as taps:
+        with loops.nest(code, node.extents) as reduction_index:
             for column in positions:
-                _, index = node.reads_at(tiles.element(node, region.index(0), column), taps)[1]
+                _, index = node.reads_at(
+                    tiles.element(node, region.index(0), column), reduction_index
+                )[1]
                 elements.memory.store(buffer, index, elements.get(source, index))
 
     tiles.for_columns(elements, node, region, together, copy)
@@ -149,35 +151,39 @@ def _tile(
     read = whole if is_padded else indices
     footprint = Footprint.of(node.reads(node.some_index)[:1], elements.buffers)
 
-    def accumulate(taps: Sizes, totals: Carried) -> Carried:
-        axis = len(taps)
-        if axis == len(node.taps):
+    def accumulate(reduction_index: Sizes, totals: Carried) -> Carried:
+        axis = len(reduction_index)
+        if axis == len(node.reduction_axes):
             if share:
-                _prefetch(elements, node, read[0], taps, share)
+                _prefetch(elements, node, read[0], reduction_index, share)
             pairs = zip(totals, read, strict=True)
             return [
-                elements.combine(node, total, *elements.factors(node, i, taps))
+                elements.combine(node, total, *elements.factors(node, i, reduction_index))
                 for total, i in pairs
             ]
-        if axis < len(node.taps) - 1:
-            return along(taps, 0, node.extents[axis], totals, 1)
-        for start, stop in footprint.runs(node.taps[axis], node.extents[axis]):
-            totals = in_blocks(taps, start, stop - start, totals)
+        if axis < len(node.reduction_axes) - 1:
+            return along(reduction_index, 0, node.extents[axis], totals, 1)
+        for start, stop in footprint.runs(node.reduction_axes[axis], node.extents[axis]):
+            totals = in_blocks(reduction_index, start, stop - start, totals)
         return totals
 
-    def along(taps: Sizes, start: Size, count: Size, totals: Carried, unroll: int) -> Carried:
+    def along(
+        reduction_index: Sizes, start: Size, count: Size, totals: Carried, unroll: int
+    ) -> Carried:
         with code.range(0, count, totals, unroll) as step:
-            step.carried = accumulate((*taps, start + step.index), step.carried)
+            step.carried = accumulate((*reduction_index, start + step.index), step.carried)
         return step.carried
 
-    def in_blocks(taps: Sizes, start: Size, count: Size, totals: Carried) -> Carried:
+    def in_blocks(reduction_index: Sizes, start: Size, count: Size, totals: Carried) -> Carried:
         """Each block of a long sum starts from zero, so that it does not drift."""
         unroll = _UNROLL if len(indices) > 8 else 1
         if symbolic.at_most(count, LONG_DEPTH):
-            return along(taps, start, count, totals, unroll)
+            return along(reduction_index, start, count, totals, unroll)
         with code.range(0, ceildiv(count, _DEPTH_BLOCK), totals) as block:
             done = block.index * _DEPTH_BLOCK
-            parts = along(taps, start + done, minimum(count - done, _DEPTH_BLOCK), zeros, unroll)
+            parts = along(
+                reduction_index, start + done, minimum(count - done, _DEPTH_BLOCK), zeros, unroll
+            )
             block.carried = list(map(partial(elements.combine, node), block.carried, parts))
         return block.carried
 
@@ -186,13 +192,13 @@ def _tile(
 
 
 def _prefetch(
-    elements: Elements, node: Reduce, index: Sizes, taps: Sizes, share: PrefetchShare
+    elements: Elements, node: Reduce, index: Sizes, reduction_index: Sizes, share: PrefetchShare
 ) -> None:
     """The tiles that share a panel each fetch their part of its twin in the next block."""
-    storage, at = _storage(*node.reads_at(index, (0,) * len(taps))[1])
+    storage, at = _storage(*node.reads_at(index, (0,) * len(reduction_index))[1])
     panel = symbolic.linearize((*at[:-1], 0), storage.shape)
     depth, stride = product(node.extents), elements.code.name(ceildiv(storage.shape[-1], share.of))
-    progress = share.number * depth + symbolic.linearize(taps, node.extents)
+    progress = share.number * depth + symbolic.linearize(reduction_index, node.extents)
     elements.memory.prefetch(
         elements.buffers[storage], panel + share.block_width * depth + progress * stride
     )

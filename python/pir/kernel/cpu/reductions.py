@@ -8,7 +8,7 @@ from mlir import ir
 from pir import symbolic
 from pir.ir.scalar import Scalar, create, type_of
 from pir.kernel.core.code import Carried, width_of
-from pir.kernel.core.footprint import split_groups, tap_groups
+from pir.kernel.core.footprint import reduction_groups, split_groups
 from pir.kernel.core.graph import Reduce
 from pir.kernel.core.vectors import lanes_of
 from pir.kernel.cpu import loops
@@ -33,14 +33,15 @@ def reduction(elements: Elements, node: Reduce, index: Sizes) -> Scalar:
 
 def across_lanes(elements: Elements, node: Reduce, indices: Sequence[Sizes]) -> Carried:
     """Each lane of each index has a result of its own."""
-    code, groups = elements.code, tap_groups(node, indices[0], elements.buffers)
+    code, groups = elements.code, reduction_groups(node, indices[0], elements.buffers)
 
     def run(outer: Sizes, start: Size, stop: Size, totals: Carried) -> Carried:
         with code.range(start, stop, totals) as step:
-            taps = split_groups((*outer, step.index), groups)
+            reduction_index = split_groups((*outer, step.index), groups)
             pairs = zip(step.carried, indices, strict=True)
             step.carried = [
-                elements.combine(node, t, *elements.factors(node, i, taps)) for t, i in pairs
+                elements.combine(node, t, *elements.factors(node, i, reduction_index))
+                for t, i in pairs
             ]
         return step.carried
 
@@ -49,8 +50,8 @@ def across_lanes(elements: Elements, node: Reduce, indices: Sequence[Sizes]) -> 
 
 
 def _along_lanes(elements: Elements, node: Reduce, index: Sizes) -> Scalar:
-    """The lanes share one result, and take turns at the innermost loop."""
-    code, groups = elements.code, tap_groups(node, index, elements.buffers)
+    """The lanes share one result, and divide the innermost loop among them."""
+    code, groups = elements.code, reduction_groups(node, index, elements.buffers)
     extents = tuple(map(symbolic.product, groups))
     lanes = loops.narrowed(elements.target.lanes(node.dtype), extents[-1])
     identity = code.constant(node.identity, node.dtype, lanes if lanes > 1 else None)
@@ -59,8 +60,10 @@ def _along_lanes(elements: Elements, node: Reduce, index: Sizes) -> Scalar:
     def run(outer: Sizes, start: Size, stop: Size, totals: Carried) -> Carried:
         def body(positions: list[Size], totals: Carried) -> Carried:
             for chain, position in enumerate(positions):
-                taps = split_groups((*outer, position), groups)
-                total = elements.combine(node, totals[chain], *elements.factors(node, index, taps))
+                reduction_index = split_groups((*outer, position), groups)
+                total = elements.combine(
+                    node, totals[chain], *elements.factors(node, index, reduction_index)
+                )
                 mask = code.mask_for(position)
                 totals[chain] = total if mask is None else mask.select(total, totals[chain])
             return totals

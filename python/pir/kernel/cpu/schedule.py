@@ -6,7 +6,7 @@ from mlir import ir
 
 from pir.contract import signature as kernel_signature
 from pir.contract.backends import PLAIN, backend_of
-from pir.contract.targets import Target, target_named
+from pir.contract.targets import PACKED_FOR, Target, target_named
 from pir.ir import functions
 from pir.ir.locations import with_place
 from pir.ir.passes import module_pass
@@ -23,14 +23,26 @@ log = logging.getLogger("pir.schedule")
 def cpu_schedule(module: ir.Operation, *, cpu: str = "native") -> None:
     """Turns kernels in linalg into tiled vector loops for the thread pool. Others stay."""
     checks, target = abi.Table(module, abi.CHECKS), target_named(cpu)
+    _check_packing(module, target)
     for kernel in kernel_signature.cpu_kernels(module):
         if backend_of(kernel) != PLAIN:
             _schedule(kernel, target, checks)
     checks.save()
 
 
+def _check_packing(module: ir.Operation, target: Target) -> None:
+    """Panels of any width give right answers, but only the target's own fill its registers."""
+    for function in functions.defined_in(module):
+        family = getattr(function.attributes.get(PACKED_FOR), "value", target.cpu)
+        if family != target.cpu:
+            log.warning(
+                f"the weights were packed for {family}, so products may run several times slower "
+                f"on {target.cpu}; run --cinn-pipeline with cpu={target.cpu} on the original model"
+            )
+
+
 def _schedule(function: ir.Operation, target: Target, checks: abi.Table) -> None:
-    sizes, usual = read_sizes(function)
+    sizes, specialized = read_sizes(function)
     try:
         kernel = read_kernel(function, sizes)
     except Unschedulable as reason:  # as is meant for opaque primitives
@@ -43,13 +55,13 @@ def _schedule(function: ir.Operation, target: Target, checks: abi.Table) -> None
         launcher = Launcher(entry, kernel, sizes, target, checks)
         if plan:
             stages.schedule(launcher, plan)
-        elif usual == sizes:
+        elif specialized == sizes:
             maps.schedule(launcher)
-        else:  # beside the general version, one that relies on the sizes that usually agree
-            gap = disagreement(sizes, usual)
+        else:  # beside the general version, one specialised for sizes that do not broadcast
+            gap = disagreement(sizes, specialized)
             with launcher.code.only_if(gap - 1):
                 maps.schedule(launcher)
-            launcher.kernel = read_kernel(function, usual)
+            launcher.kernel = read_kernel(function, specialized)
             with launcher.code.only_if(-gap):
                 maps.schedule(launcher)
 

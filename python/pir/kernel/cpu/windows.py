@@ -17,7 +17,7 @@ from pir.kernel.cpu.tiles import Region, Stores
 from pir.symbolic import Expr, Size, Sizes, Symbol, at_most, ceildiv, maximum, minimum
 
 _ACCUMULATORS = 8  # which leave room for a row of the window in 16 registers
-_MAX_UNROLLED = 11  # taps along the line
+_MAX_UNROLLED = 11  # positions of a window along the line
 _FEW_CHANNELS = 7  # in the input of a dense convolution, as in a first layer's
 
 
@@ -67,16 +67,16 @@ def _tile(
 ) -> None:
     code = elements.code
     indices = [(*pixel, column) for pixel in pixels for column in columns]
-    unrolled = _unrolled_tap(node, elements.target)
+    unrolled = _unrolled_axis(node, elements.target)
 
-    def accumulate(taps: Sizes, totals: Carried) -> Carried:
-        axis = len(taps)
-        if axis == len(node.taps):
-            return _step(elements, node, indices, taps, unrolled, totals)
+    def accumulate(reduction_index: Sizes, totals: Carried) -> Carried:
+        axis = len(reduction_index)
+        if axis == len(node.reduction_axes):
+            return _step(elements, node, indices, reduction_index, unrolled, totals)
         if axis == unrolled:
-            return accumulate((*taps, 0), totals)
-        with code.range(*_useful_taps(node, indices[0], axis), totals) as step:
-            step.carried = accumulate((*taps, step.index), step.carried)
+            return accumulate((*reduction_index, 0), totals)
+        with code.range(*_useful_range(node, indices[0], axis), totals) as step:
+            step.carried = accumulate((*reduction_index, step.index), step.carried)
         return step.carried
 
     fresh = [code.constant(node.identity, node.dtype, width_of(index[-1])) for index in indices]
@@ -87,20 +87,20 @@ def _step(
     elements: Elements,
     node: Reduce,
     indices: Sequence[Sizes],
-    taps: Sizes,
+    reduction_index: Sizes,
     unrolled: int | None,
     totals: Carried,
 ) -> Carried:
     """Takes the inputs along the line in order, so that each is loaded once and soon dropped."""
-    variants = [taps]
+    variants = [reduction_index]
     if unrolled is not None:
         variants = [
-            (*taps[:unrolled], tap, *taps[unrolled + 1 :])
-            for tap in range(symbolic.static(node.extents[unrolled]))
+            (*reduction_index[:unrolled], offset, *reduction_index[unrolled + 1 :])
+            for offset in range(symbolic.static(node.extents[unrolled]))
         ]
 
     def position(work: tuple[int, Sizes]) -> Size:
-        values = node.bind(indices[work[0]]) | node.bind_taps(work[1])
+        values = node.bind(indices[work[0]]) | node.bind_reduction(work[1])
         return symbolic.substitute(node.accesses[0][1][-2], values)
 
     work, totals = [(i, variant) for i in range(len(indices)) for variant in variants], list(totals)
@@ -116,20 +116,22 @@ def _step(
     return totals
 
 
-def _useful_taps(node: Reduce, index: Sizes, axis: int) -> tuple[Size, Size]:
-    """The range of a tap, without the lines of padding that would change nothing."""
+def _useful_range(node: Reduce, index: Sizes, axis: int) -> tuple[Size, Size]:
+    """The range of a reduction axis, without the lines of padding that would change nothing."""
     start: Size = 0
     stop = node.extents[axis]
     source, at = node.reads(index)[0]
     ((pad, at),) = source.reads(at)
     if not isinstance(pad, graph.Pad) or graph.number_of(pad.fill) != node.identity:
         return start, stop
-    tap = symbolic.as_atom(node.taps[axis])
-    if axis == _along_line(node) or tap in symbolic.symbols_of(at[-1]):  # pixels or groups differ
+    index_symbol = symbolic.as_atom(node.reduction_axes[axis])
+    moves_channels = index_symbol in symbolic.symbols_of(at[-1])
+    if axis == _along_line(node) or moves_channels:  # then pixels or groups differ in their range
         return start, stop
+    reduced = symbolic.symbols_of(*node.reduction_axes)
     for condition in pad.conditions(at):
-        slope, rest = symbolic.split_linear(condition, tap)
-        varies = width_of(rest) or symbolic.symbols_of(rest) & symbolic.symbols_of(*node.taps)
+        slope, rest = symbolic.split_linear(condition, index_symbol)
+        varies = width_of(rest) or symbolic.symbols_of(rest) & reduced
         if isinstance(slope, int) and not varies:
             start = maximum(start, ceildiv(-rest, slope)) if slope > 0 else start
             stop = minimum(stop, rest // -slope + 1) if slope < 0 else stop
@@ -137,12 +139,13 @@ def _useful_taps(node: Reduce, index: Sizes, axis: int) -> tuple[Size, Size]:
 
 
 def _along_line(node: Reduce) -> int | None:
-    """The tap that moves along the line."""
+    """The reduction axis that moves along the line."""
     moving = symbolic.symbols_of(node.accesses[0][1][-2])
-    return next((i for i, tap in enumerate(node.taps) if symbolic.as_atom(tap) in moving), None)
+    symbols = map(symbolic.as_atom, node.reduction_axes)
+    return next((axis for axis, symbol in enumerate(symbols) if symbol in moving), None)
 
 
-def _unrolled_tap(node: Reduce, target: Target) -> int | None:
+def _unrolled_axis(node: Reduce, target: Target) -> int | None:
     if (axis := _along_line(node)) is None or not _is_per_channel(node, target):
         return None
     extent = node.extents[axis]
@@ -156,8 +159,8 @@ def _last_start(node: Reduce, count: int) -> Size:
     if not isinstance(pixel, Expr) or pixel.atom is None:
         return 0
     stride, within = symbolic.split_linear(at[-2], pixel.atom)
-    last_taps = node.bind_taps(tuple(n - 1 for n in node.extents))
-    span = symbolic.substitute(within, last_taps) + 1
+    last_position = node.bind_reduction(tuple(n - 1 for n in node.extents))
+    span = symbolic.substitute(within, last_position) + 1
     return (source.shape[-2] - span) // stride - (count - 1)
 
 

@@ -48,7 +48,7 @@ class _Axis:
 
     def inputs(self, origin: Size, piece: Size) -> list[Size]:
         """The positions that a tile reads for one piece of the window."""
-        first = piece * self.transform.taps
+        first = piece * self.transform.piece_width
         return [origin + (first + i) * self.dilation for i in range(self.transform.points)]
 
 
@@ -118,11 +118,14 @@ def _partition(steps: Size, most_steps: int, panels: Size) -> tuple[Size, Size]:
 def _products(weights: Node, tiles: int) -> Reduce:
     """At each point, a matrix product of the tiles' transformed inputs and the weights."""
     points, depth, outputs = weights.shape
-    point, tile, output, tap = graph.loop_indices("w", (points, tiles, outputs, depth))
+    point, tile, output, channel = graph.loop_indices("w", (points, tiles, outputs, depth))
     inputs = Input((points, tiles, depth), weights.dtype, -1)
-    accesses = [(inputs, (point, tile, tap)), (graph.view_of(weights), (point, tap, output))]
+    accesses = [
+        (inputs, (point, tile, channel)),
+        (graph.view_of(weights), (point, channel, output)),
+    ]
     shape, index = (points, tiles, outputs), (point, tile, output)
-    return Reduce(shape, weights.dtype, index, accesses, (tap,), (depth,), "addf", identity=0)
+    return Reduce(shape, weights.dtype, index, accesses, (channel,), (depth,), "addf", identity=0)
 
 
 def _by_point(elements: Elements, conv: Reduce, points: int, tiles: int, length: Size) -> Buffer:

@@ -61,22 +61,22 @@ def schedule(launcher: Launcher, attention: Attention, results: Sequence[Node]) 
         q.fill(down * _QUERIES, 0)
         instructions.commit_copies()
         start = [code.constant(number, dtypes.float32) for number in (-math.inf, 0)]
-        with code.range(0, ceildiv(first.columns, keys), start + mixing.zeros()) as turn:
-            peak, total, *totals = turn.carried
-            for loader, corner in ((k, (turn.index * keys, 0)), (v, (0, turn.index * keys))):
+        with code.range(0, ceildiv(first.columns, keys), start + mixing.zeros()) as loop:
+            peak, total, *totals = loop.carried
+            for loader, corner in ((k, (loop.index * keys, 0)), (v, (0, loop.index * keys))):
                 loader.fill(*corner)
                 instructions.commit_copies()
             instructions.await_copies(but_latest=1)  # the values may arrive later
             instructions.barrier()
             scoring.store_totals(scoring.multiply(scoring.zeros()), scores)
             instructions.barrier()
-            peak, total = softmax.advance(scores, weights, turn.index * keys, peak, total)
+            peak, total = softmax.advance(scores, weights, loop.index * keys, peak, total)
             instructions.await_copies()
             instructions.barrier()
-            turn.carried = [peak, total, *mixing.multiply(_scaled(mixing, totals, softmax.scales))]
+            loop.carried = [peak, total, *mixing.multiply(_scaled(mixing, totals, softmax.scales))]
             instructions.barrier()
 
-        _, total, *totals = turn.carried
+        _, total, *totals = loop.carried
         has_keys = code.not_negative([first.columns - 1])
         softmax.publish(has_keys.select(1 / total, 0))
         instructions.await_copies()
@@ -113,24 +113,24 @@ class _RunningSoftmax:
     ) -> tuple[Scalar, Scalar]:
         """Turns a tile of products into weights. Gives the new maximum and sum."""
         code, team, lanes, row = self.thread.code, self.team, self.lanes, self.team.number
-        turns = scores.depth // (lanes * team.size)
-        with code.range(0, turns, [peak], unroll=2) as turn:
-            key = (turn.index * team.size + team.member) * lanes
+        iterations = scores.depth // (lanes * team.size)
+        with code.range(0, iterations, [peak], unroll=2) as loop:
+            key = (loop.index * team.size + team.member) * lanes
             product = scores.array.load(scores.offset(row, key), lanes)
             score = self._score(product, first_key + key)
             scores.array.store(scores.offset(row, key), score)
             for lane in lanes_of(score):
-                turn.carried = [turn.carried[0].maximum(lane)]
-        new_peak = team.all_reduce(turn.carried[0], Scalar.maximum)
+                loop.carried = [loop.carried[0].maximum(lane)]
+        new_peak = team.all_reduce(loop.carried[0], Scalar.maximum)
         shift = new_peak.equals(-math.inf).select(0, new_peak)  # every key so far is masked
-        with code.range(0, turns, [total.like(0)], unroll=2) as turn:
-            key = (turn.index * team.size + team.member) * lanes
+        with code.range(0, iterations, [total.like(0)], unroll=2) as loop:
+            key = (loop.index * team.size + team.member) * lanes
             score = scores.array.load(scores.offset(row, key), lanes)
             power = (score - shift.splat(score.lanes)).apply("math.exp")
             weights.array.store(weights.offset(row, key), power)
-            turn.carried = [sum(lanes_of(power), turn.carried[0])]
+            loop.carried = [sum(lanes_of(power), loop.carried[0])]
         self.publish(scale := (peak - shift).apply("math.exp"))
-        return new_peak, total * scale + team.all_reduce(turn.carried[0], Scalar.__add__)
+        return new_peak, total * scale + team.all_reduce(loop.carried[0], Scalar.__add__)
 
     def _score(self, product: Scalar, key: Size) -> Scalar:
         """What the softmax takes, such as the scaled and masked product; -inf past the last key."""

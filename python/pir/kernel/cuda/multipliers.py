@@ -31,7 +31,7 @@ class Multiplier(ABC):
         """The row of each of the totals."""
 
     @abstractmethod
-    def multiply(self, totals: Carried, stage: Size = 0) -> Carried: ...
+    def multiply(self, totals: Carried, slot: Size = 0) -> Carried: ...
 
     @abstractmethod
     def pieces(self, totals: Carried) -> Iterator[tuple[Size, Size, Scalar]]:
@@ -70,8 +70,8 @@ class OuterProducts(Multiplier):
     def rows(self) -> list[Size]:
         return [row for quad in self._rows for row in quad for _ in self._columns]
 
-    def multiply(self, totals: Carried, stage: Size = 0) -> Carried:
-        left, right = self.left.stage(stage), self.right.stage(stage)
+    def multiply(self, totals: Carried, slot: Size = 0) -> Carried:
+        left, right = self.left.slot(slot), self.right.slot(slot)
         with self.thread.code.range(0, left.depth // _QUAD, totals, unroll=2) as loop:
             first = loop.index * _QUAD
             rows = zip(*(_read(left, quad, first) for quad in self._rows), strict=True)
@@ -125,8 +125,8 @@ class TensorCores(Multiplier):
     def rows(self) -> list[Size]:
         return [row for row, _ in self._places()]
 
-    def multiply(self, totals: Carried, stage: Size = 0) -> Carried:
-        left, right = self.left.stage(stage), self.right.stage(stage)
+    def multiply(self, totals: Carried, slot: Size = 0) -> Carried:
+        left, right = self.left.slot(slot), self.right.slot(slot)
         dtype = left.array.dtype
         for step in range(0, left.depth, instructions.mma_depth(dtype)):
             down = [self._fragment(left, row, step, lines_first=True) for row in self._rows]

@@ -1,6 +1,6 @@
 """The schedule for matrix products and dense convolutions: a tile of the result for each block.
 
-The operands' tiles go through a ring of stages in shared memory, so that later ones arrive while
+The operands' tiles go through a ring of slots in shared memory, so that later ones arrive while
 one is multiplied. The totals then pass through shared memory too, from which the epilogue takes
 them in the order in which it reads and writes best.
 """
@@ -22,7 +22,7 @@ from pir.symbolic import Size, at_most, ceildiv
 
 _FULL_GRID = 128  # blocks, which keep a large GPU busy
 _LEAST_FOR_LARGE = 1 << 20  # columns times depth, below which a second kernel is not worth its time
-_DEPTH_BYTES = 64  # of one stage
+_DEPTH_BYTES = 64  # of one slot
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,11 @@ class BlockTile:
 
 def schedule(launcher: Launcher, product: Product, results: Sequence[Node]) -> None:
     """Large tiles read less, but only run if the sizes of the call give enough of them."""
-    usual = BlockTile(64, 64)
+    default = BlockTile(64, 64)
     if at_most(product.columns, 32):
-        usual = BlockTile(128, 32)
+        default = BlockTile(128, 32)
     elif at_most(product.rows, 32):
-        usual = BlockTile(32, 64)
+        default = BlockTile(32, 64)
     large = BlockTile(128, 128, 128 if uses_tensor_cores(product.dtype, launcher.tf32) else 256)
     spare = large.blocks(product) - _FULL_GRID
     if (
@@ -51,7 +51,7 @@ def schedule(launcher: Launcher, product: Product, results: Sequence[Node]) -> N
         or any(at_most(size, 64) for size in (product.rows, product.columns))
     ):
         spare = -1
-    for tile, condition in ((large, spare), (usual, -1 - spare)):
+    for tile, condition in ((large, spare), (default, -1 - spare)):
         if not at_most(condition, -1):
             with launcher.code.only_if(condition):
                 _emit(launcher, product, results, tile)
@@ -60,10 +60,10 @@ def schedule(launcher: Launcher, product: Product, results: Sequence[Node]) -> N
 def _emit(launcher: Launcher, product: Product, results: Sequence[Node], tile: BlockTile) -> None:
     dtype = product.dtype
     depth = _DEPTH_BYTES // dtype.bytes
-    turns = ceildiv(product.depth, depth)
-    stages = 4 if dtype.bytes == 2 else 3  # halves are multiplied sooner, so more are under way
-    if at_most(turns, 2):
-        stages = 2
+    iterations = ceildiv(product.depth, depth)
+    slots = 4 if dtype.bytes == 2 else 3  # halves are multiplied sooner, so more are under way
+    if at_most(iterations, 2):
+        slots = 2
     tiles = ceildiv(product.rows, tile.rows), ceildiv(product.columns, tile.columns)
     with launcher.grid("product", results, tile.blocks(product), tile.threads) as thread:
         code = thread.code
@@ -71,30 +71,32 @@ def _emit(launcher: Launcher, product: Product, results: Sequence[Node], tile: B
         corner = down * tile.rows, across * tile.columns
         with thread.borrowing_shared():
             loaders = [
-                Loader(thread, product.operand(side, dtype), batch, (lines, depth), stages)
+                Loader(thread, product.operand(side, dtype), batch, (lines, depth), slots)
                 for side, lines in enumerate((tile.rows, tile.columns))
             ]
         left, right = (loader.tile for loader in loaders)
         multiplier = multiplier_for(thread, left, right, launcher.tf32)
 
-        def fetch(turn: Size) -> None:
-            with code.only_if(turns - 1 - turn):
+        def fetch(iteration: Size) -> None:
+            with code.only_if(iterations - 1 - iteration):
                 for loader, line in zip(loaders, corner, strict=True):
-                    loader.fill(line, thread.bounded(turn, turns) * depth, turn % stages)
+                    loader.fill(
+                        line, thread.bounded(iteration, iterations) * depth, iteration % slots
+                    )
             instructions.commit_copies()
 
-        with code.range(0, stages - 1) as ahead:
+        with code.range(0, slots - 1) as ahead:
             fetch(ahead.index)
-        with code.range(0, turns, multiplier.zeros()) as turn:
-            instructions.await_copies(but_latest=stages - 2)
-            instructions.barrier()  # this stage is full, and nobody reads the one before it
-            if not at_most(turns, stages - 1):
-                fetch(turn.index + stages - 1)
+        with code.range(0, iterations, multiplier.zeros()) as loop:
+            instructions.await_copies(but_latest=slots - 2)
+            instructions.barrier()  # this slot is full, and nobody reads the one before it
+            if not at_most(iterations, slots - 1):
+                fetch(loop.index + slots - 1)
             else:
                 instructions.commit_copies()  # an empty group, since waits go by their count
-            turn.carried = multiplier.multiply(turn.carried, turn.index % stages)
+            loop.carried = multiplier.multiply(loop.carried, loop.index % slots)
         instructions.barrier()
-        multiplier.store_totals(turn.carried, totals := multiplier.allocate_result())
+        multiplier.store_totals(loop.carried, totals := multiplier.allocate_result())
         instructions.barrier()
         store_epilogue(thread, product, totals, batch, *corner)
 

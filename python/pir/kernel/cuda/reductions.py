@@ -71,12 +71,12 @@ def _team_reductions(nest: Nest) -> dict[Reduce, list[Sizes]]:
 
 def _reads_abreast(nest: Nest, uses: dict[Reduce, list[Sizes]]) -> bool:
     """Whether neighbouring results are made of neighbouring elements, at every step."""
-    taps = symbols_of(*(tap for node in uses for tap in node.taps))
+    reduced = symbols_of(*(axis for node in uses for axis in node.reduction_axes))
     elements = [(node, at) for node in uses for at in uses[node]]
     return any(
         symbolic.split_linear(offset, symbolic.as_atom(nest.index[-1]))[0] == 1
         for offset in Footprint.of(elements, nest.in_memory).offsets
-        if symbols_of(offset) & taps
+        if symbols_of(offset) & reduced
     )
 
 

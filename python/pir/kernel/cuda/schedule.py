@@ -74,7 +74,7 @@ def _schedule(
 
     In that one, the symbol of a row's length counts vectors, which proves accesses aligned.
     """
-    sizes, usual = read_sizes(function)
+    sizes, specialized = read_sizes(function)
     code, words = Code(), functions.body(services.function).arguments[1]
     for position, size in enumerate(sizes, len(general.tensors)):
         code.bind(as_atom(size), llvm_ops.load_word(words, position))
@@ -85,11 +85,11 @@ def _schedule(
         bound = {as_atom(size): code.integer(v) for size, v in zip(sizes, values, strict=True)}
         dispatch.schedule(Launcher(gpu_module, services, kernel, bound, tf32), kernel)
 
-    lanes = _vector_lanes(general, sizes, usual)
-    assumed = tuple(size * lanes.get(size, 1) for size in usual)
+    lanes = _vector_lanes(general, sizes, specialized)
+    assumed = tuple(size * lanes.get(size, 1) for size in specialized)
     if assumed == sizes:
         return version(general, sizes)
-    gap = disagreement(sizes, usual)
+    gap = disagreement(sizes, specialized)
     gap += sum(size % count for size, count in lanes.items())
     with code.only_if(-gap):
         version(read_kernel(function, assumed), tuple(s // lanes.get(s, 1) for s in sizes))
@@ -97,9 +97,9 @@ def _schedule(
         version(general, sizes)
 
 
-def _vector_lanes(kernel: Kernel, sizes: Sizes, usual: Sizes) -> dict[Size, int]:
+def _vector_lanes(kernel: Kernel, sizes: Sizes, specialized: Sizes) -> dict[Size, int]:
     """The sizes that are the length of some tensor's rows, with the lanes of its vectors."""
-    leaders, lanes = dict(zip(sizes, usual, strict=True)), dict[Size, int]()
+    leaders, lanes = dict(zip(sizes, specialized, strict=True)), dict[Size, int]()
     for node in kernel.tensors:
         if node.shape and (length := node.shape[-1]) in leaders and node.dtype.is_float:
             count = VECTOR_BYTES // node.dtype.bytes

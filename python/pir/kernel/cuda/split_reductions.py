@@ -52,7 +52,9 @@ def _in_parts(node: Reduce, part: int) -> Reduce:
     """An equal reduction, over the totals of parts. The last part is padded with the identity."""
     shape, dtype, depth = node.shape, node.dtype, product(node.extents)
     parts, read = ceildiv(depth, part), Term("read", dtype, (), 0)
-    spread = Map((*shape, *node.extents), dtype, (*node.index, *node.taps), node.accesses, read)
+    spread = Map(
+        (*shape, *node.extents), dtype, (*node.index, *node.reduction_axes), node.accesses, read
+    )
     identity = graph.filled((), graph.number(node.identity, dtype))
     flat = Reshape((*shape, depth), dtype, spread)
     padded = Pad((*shape, parts * part), dtype, flat, identity, (0,) * len(flat.shape))
@@ -62,9 +64,14 @@ def _in_parts(node: Reduce, part: int) -> Reduce:
         shape=(parts, *shape),
         index=(which, *node.index),
         accesses=[(padded, (*node.index, which * part + step))],
-        taps=(step,),
+        reduction_axes=(step,),
         extents=(part,),
     )
-    taps = symbolic.squeeze((which,), (parts,))
+    reduction_axes = symbolic.squeeze((which,), (parts,))
     accesses = [(partial, (which, *node.index))]
-    return replace(node, accesses=accesses, taps=taps, extents=symbolic.without_units((parts,)))
+    return replace(
+        node,
+        accesses=accesses,
+        reduction_axes=reduction_axes,
+        extents=symbolic.without_units((parts,)),
+    )

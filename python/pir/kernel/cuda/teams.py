@@ -6,7 +6,7 @@ from functools import partial, reduce
 
 from pir.ir.scalar import Scalar
 from pir.kernel.core.code import Carried, width_of
-from pir.kernel.core.footprint import tap_groups
+from pir.kernel.core.footprint import reduction_groups
 from pir.kernel.core.graph import Node, Reduce
 from pir.kernel.core.vectors import lanes_of
 from pir.kernel.cuda import instructions
@@ -47,20 +47,20 @@ class Team:
                 position = start + self.member
                 carried = body(thread.clamped(position, count), count - 1 - position, carried)
             return carried
-        turns = ceildiv(count - self.member, self.size)
-        with thread.code.range(0, turns, carried, unroll=4) as turn:
-            position = thread.bounded(turn.index * self.size + self.member, count)
-            turn.carried = body(position, 0, turn.carried)
-        return turn.carried
+        iterations = ceildiv(count - self.member, self.size)
+        with thread.code.range(0, iterations, carried, unroll=4) as loop:
+            position = thread.bounded(loop.index * self.size + self.member, count)
+            loop.carried = body(position, 0, loop.carried)
+        return loop.carried
 
     def reduce(self, node: Reduce, index: Sizes, moved: Sequence[Node]) -> Scalar:
         thread, code = self.thread, self.thread.code
-        groups = tap_groups(node, index, thread.buffers)
+        groups = reduction_groups(node, index, thread.buffers)
         lanes = 1 if width_of(*index) else lanes_along(product(groups[-1]), moved)
 
         def step(position: Size, spare: Size, totals: Carried) -> Carried:
-            taps = thread.vector_at(position, groups, lanes)
-            total = thread.combine(node, totals[0], *thread.factors(node, index, taps))
+            reduction_index = thread.vector_at(position, groups, lanes)
+            total = thread.combine(node, totals[0], *thread.factors(node, index, reduction_index))
             if is_nonnegative(spare):
                 return [total]
             return [code.not_negative([spare]).select(total, totals[0])]

@@ -118,17 +118,17 @@ class Thread(Evaluation):
     def distribute(self, count: int, body: Callable[[Size], None], unroll: int = 4) -> None:
         """Shares positions out among the block's threads, with neighbours side by side."""
 
-        def turn(number: Size) -> None:
+        def iterate(number: Size) -> None:
             position = self.number + number * self.threads
             with self.code.only_if(count - 1 - position):
                 body(position)
 
-        if (turns := -(-count // self.threads)) <= unroll:
-            for number in range(turns):
-                turn(number)
+        if (iterations := -(-count // self.threads)) <= unroll:
+            for number in range(iterations):
+                iterate(number)
         else:
-            with self.code.range(0, turns, unroll=2) as step:
-                turn(step.index)
+            with self.code.range(0, iterations, unroll=2) as step:
+                iterate(step.index)
 
     def store(self, elements: Sequence[tuple[Node, Sizes]]) -> None:
         for node, index in elements:
@@ -156,14 +156,14 @@ class Thread(Evaluation):
         self._shared_top = top
 
     def _reduce(self, node: Reduce, index: Sizes) -> Scalar:
-        """Alone, in a loop for each tap."""
+        """By this thread alone, with a loop for each reduction axis."""
         code = self.code
 
-        def fold(taps: Sizes, total: Scalar) -> Scalar:
-            if len(taps) == len(node.taps):
-                return self.combine(node, total, *self.factors(node, index, taps))
-            with code.range(0, node.extents[len(taps)], [total]) as step:
-                step.carried = [fold((*taps, step.index), *step.carried)]
+        def fold(reduction_index: Sizes, total: Scalar) -> Scalar:
+            if len(reduction_index) == len(node.reduction_axes):
+                return self.combine(node, total, *self.factors(node, index, reduction_index))
+            with code.range(0, node.extents[len(reduction_index)], [total]) as step:
+                step.carried = [fold((*reduction_index, step.index), *step.carried)]
             return step.carried[0]
 
         return fold((), code.constant(node.identity, node.dtype, width_of(*index)))

@@ -43,16 +43,16 @@ class Tile:
         dtype: DType,
         shape: tuple[int, int],
         is_along_depth: bool = True,
-        stages: int = 1,
+        slots: int = 1,
         padding: int = 0,
     ) -> Tile:
         rows, length = shape if is_along_depth else shape[::-1]
-        usual = VECTOR_BYTES // dtype.bytes if is_along_depth else WIDE_PADDING
-        pitch = length + (padding or usual)
-        array = thread.allocate_shared(stages * rows * pitch, dtype)
+        default = VECTOR_BYTES // dtype.bytes if is_along_depth else WIDE_PADDING
+        pitch = length + (padding or default)
+        array = thread.allocate_shared(slots * rows * pitch, dtype)
         return cls(array, *shape, is_along_depth, pitch)
 
-    def stage(self, number: Size) -> Tile:
+    def slot(self, number: Size) -> Tile:
         rows = self.lines if self.is_along_depth else self.depth
         return replace(self, start=number * rows * self.pitch)
 
@@ -65,15 +65,15 @@ class Loader:
     """Brings parts of a matrix into a tile, which keeps the order that it has in global memory."""
 
     def __init__(
-        self, thread: Thread, matrix: Matrix, batch: Size, shape: tuple[int, int], stages: int = 1
+        self, thread: Thread, matrix: Matrix, batch: Size, shape: tuple[int, int], slots: int = 1
     ) -> None:
         self.thread, self.matrix, self.batch = thread, matrix, batch
         is_along_depth, self.lanes = self._widest_vectors()
-        self.tile = Tile.allocate(thread, matrix.node.dtype, shape, is_along_depth, stages)
+        self.tile = Tile.allocate(thread, matrix.node.dtype, shape, is_along_depth, slots)
 
-    def fill(self, first_line: Size, first_step: Size, stage: Size = 0) -> None:
+    def fill(self, first_line: Size, first_step: Size, slot: Size = 0) -> None:
         """Lines past the end repeat the last ones, and steps past the end are zeros."""
-        thread, matrix, tile = self.thread, self.matrix, self.tile.stage(stage)
+        thread, matrix, tile = self.thread, self.matrix, self.tile.slot(slot)
         across, along = (1, self.lanes) if tile.is_along_depth else (self.lanes, 1)
 
         def vector(start: Size, offset: Size, count: Size, lanes: int) -> Size:
