@@ -1,6 +1,6 @@
 """How the time to compile grows with a program's width. Ten times the size should cost ten times.
 
-    python tools/benchmark/wide.py [PROGRAM]...
+python tools/benchmark/wide.py [PROGRAM]...
 """
 
 import functools

@@ -1,25 +1,25 @@
 """How a kernel function describes itself.
 
 It takes tensors, then sizes. `pir.shape` gives each tensor's shape in terms of the sizes, which
-are called s0, s1, ... That is all a scheduler needs to know about the callers.
+are called s0, s1, ... That is all a scheduler needs to know about the callers. The kernel also
+states its target (`targets.py`), which of its weights are packed, and its stages (`boundaries.py`).
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 
 from mlir import ir
 
 from pir import symbolic
-from pir.contract.backends import GPU, backend_of
-from pir.errors import Error, check
 from pir.ir import dtypes, functions
 from pir.ir.attributes import integer
-from pir.ir.locations import errors_at
 from pir.ir.types import TensorSpec
 from pir.symbolic import Size, Sizes
 
 KERNEL = "pir.kernel"
 OPERATIONS = "pir.operations"  # how much arithmetic the kernel stands for
+OPAQUE = "pir.opaque"  # on a kernel that is loops already, such as a sort, and has no schedule
+PANEL_WIDTH = "pir.panel_width"  # on a weight that is packed as [panels, ..., so many columns]
 SIGNED = "pir.signed"  # on a size that may be negative
 # On a size that equals the one at this position unless it broadcasts. Schedules specialise on it.
 LIKELY_EQUAL = "pir.usually"
@@ -31,45 +31,16 @@ class SizeArgument:
     likely_equal: int | None
 
 
-def cpu_kernels(module: ir.Operation) -> list[ir.Operation]:
-    """Those that are still in linalg. One for another backend is an error."""
-    found = [function for function in functions.defined_in(module) if KERNEL in function.attributes]
-    for kernel in found:
-        with errors_at(kernel):
-            verify(kernel)
-            if backend_of(kernel) == GPU:
-                name = functions.symbol_name(kernel)
-                raise Error(f"@{name} was selected for the gpu; run --cuda-schedule first")
-    return found
-
-
-def verify(kernel: ir.Operation) -> None:
-    """Kernels may have been written by hand."""
-    arguments = _annotated(kernel, "arg")
-    sizes = [notes for type, notes in arguments if isinstance(type, ir.IndexType)]
-    work = kernel.attributes.get(OPERATIONS)
-    check(work is None or isinstance(work, ir.StringAttr), f"needs a string as {OPERATIONS}")
-    check(len(kernel.regions[0].blocks) <= 1, "needs a kernel of one block")
-    for type, notes in arguments[: len(arguments) - len(sizes)] + _annotated(kernel, "res"):
-        check(
-            isinstance(type, ir.RankedTensorType),
-            "needs a kernel that takes tensors, then sizes, and gives tensors",
-        )
-        shape = notes.get(functions.SHAPE, functions.shape_attribute(type.shape))
-        if not functions.fits_type(shape, type.shape):
-            raise Error(f"needs a {functions.SHAPE} that fits the kernel's {type}")
-    for notes in sizes:
-        position = getattr(notes[LIKELY_EQUAL], "value", None) if LIKELY_EQUAL in notes else 0
-        check(position in range(len(sizes)), f"needs the position of a size as {LIKELY_EQUAL}")
-
-
 def write(
     kernel: ir.Operation,
     inputs: Sequence[TensorSpec],
     sizes: Sequence[SizeArgument],
     results: Sequence[TensorSpec],
     operations: Size,
+    packed: Container[int],
 ) -> None:
+    """`packed` holds the positions of the inputs that are in panels."""
+
     def shapes(tensors: Sequence[TensorSpec]) -> list[dict[str, ir.Attribute]]:
         return [
             {functions.SHAPE: functions.shape_attribute(x.shape)}
@@ -86,7 +57,11 @@ def write(
     kernel.attributes[KERNEL] = ir.UnitAttr.get()
     kernel.attributes[OPERATIONS] = ir.StringAttr.get(str(operations))
     functions.update_type(kernel)
-    functions.annotate(kernel, "arg", shapes(inputs) + notes)
+    layouts = [
+        note | {PANEL_WIDTH: integer(symbolic.static(x.shape[-1]))} if position in packed else note
+        for position, (x, note) in enumerate(zip(inputs, shapes(inputs), strict=True))
+    ]
+    functions.annotate(kernel, "arg", layouts + notes)
     functions.annotate(kernel, "res", shapes(results))
 
 
@@ -98,9 +73,15 @@ def operations(kernel: ir.Operation, sizes: Sizes) -> Size:
 def size_arguments(kernel: ir.Operation) -> list[SizeArgument]:
     return [
         SizeArgument(SIGNED in notes, notes[LIKELY_EQUAL].value if LIKELY_EQUAL in notes else None)
-        for type, notes in _annotated(kernel, "arg")
+        for type, notes in annotated(kernel, "arg")
         if isinstance(type, ir.IndexType)
     ]
+
+
+def panel_widths(kernel: ir.Operation) -> dict[int, int]:
+    """Of the packed inputs, by position."""
+    each = enumerate(functions.annotations(kernel, "arg"))
+    return {position: notes[PANEL_WIDTH].value for position, notes in each if PANEL_WIDTH in notes}
 
 
 def tensors(kernel: ir.Operation, of: str, sizes: Sizes) -> list[TensorSpec]:
@@ -112,12 +93,12 @@ def tensors(kernel: ir.Operation, of: str, sizes: Sizes) -> list[TensorSpec]:
 
     return [
         TensorSpec(tuple(shape(type, notes)), dtypes.as_dtype(type.element_type))
-        for type, notes in _annotated(kernel, of)
+        for type, notes in annotated(kernel, of)
         if isinstance(type, ir.RankedTensorType)
     ]
 
 
-def _annotated(kernel: ir.Operation, of: str) -> list[tuple[ir.Type, dict[str, ir.Attribute]]]:
+def annotated(kernel: ir.Operation, of: str) -> list[tuple[ir.Type, dict[str, ir.Attribute]]]:
     signature = kernel.attributes["function_type"].value
     types = signature.inputs if of == "arg" else signature.results
     return list(zip(types, functions.annotations(kernel, of), strict=True))

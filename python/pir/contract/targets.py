@@ -5,12 +5,14 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from pir.errors import Error
+from mlir import ir
+
+from pir.errors import Error, check
 from pir.ir.dtypes import DType
 from pir.ir.tools import LLVM_TOOLS, run_tool
 from pir.runtime.host import cpu_features
 
-PACKED_FOR = "pir.packed_for"  # on a function: the family whose tiles its weights were packed for
+TARGET = "pir.target"  # on a function or a kernel: the family of CPUs that it was planned for
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,23 @@ class Target:
     panels: tuple[int, ...]  # how many vectors wide a tile may be, the best first
     cache_bytes: int  # the smallest second-level cache among the family's common members
 
+    # Tuning constants, which were measured on AVX2. A family overrides those that differ for it.
+    in_flight: int = 9  # independent multiply-adds that hide their own latency
+    most_rows: int = 12  # of a register tile, each of which needs a pointer
+    unroll: int = 4  # steps of a product's innermost loop
+    window_accumulators: int = 8  # which leave registers for a row of a depthwise window
+    strip_bytes: int = 24 * 1024  # of one stage's results
+    least_task_cycles: int = 6000  # of work that is worth handing to another thread
+    bytes_per_cycle: int = 8  # at which the cores together stream weights from memory
+    winograd_blocks: tuple[int, int] = 12, 24  # tiles in a block, for few and for many weights
+    winograd_cycles: int = 3  # to transform one vector at one point, with its loads and stores
+
     def lanes(self, dtype: DType) -> int:
         """Narrow dtypes get as many as float32, which they are mostly computed in."""
         return self.vector_bytes // max(dtype.bytes, 4)
 
     def tile_height(self, vectors: int) -> int:
-        return min(self.accumulators // vectors, _MOST_ROWS)
+        return min(self.accumulators // vectors, self.most_rows)
 
     def panel_vectors(self, columns: int, dtype: DType) -> int:
         """The width of tile whose last, narrower panel leaves the multipliers least idle."""
@@ -38,9 +51,9 @@ class Target:
         def steps_per_row(vectors: int) -> float:
             height = self.tile_height(vectors)
             whole, rest = divmod(-(-columns // self.lanes(dtype)), vectors)
-            steps = whole * max(vectors * height, _IN_FLIGHT)
+            steps = whole * max(vectors * height, self.in_flight)
             if rest:
-                steps += max(rest * height, _IN_FLIGHT)
+                steps += max(rest * height, self.in_flight)
             return steps / height * (1 + _HANDICAP * self.panels.index(vectors))
 
         return min(self.panels, key=steps_per_row)
@@ -50,9 +63,7 @@ class Target:
         return max(LINE_BYTES // self.vector_bytes, 1)
 
 
-_IN_FLIGHT = 9  # independent multiply-adds that hide their own latency
 _HANDICAP = 0.03  # for each place that a width lies behind the best
-_MOST_ROWS = 12  # each needs a pointer
 LINE_BYTES = 64
 _V3 = ("avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "movbe")
 _V4 = (*_V3, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")
@@ -81,6 +92,17 @@ def target_named(cpu: str) -> Target:
     if _probe("aarch64", cpu) is not None:
         return NEON
     raise Error(f"LLVM knows no x86-64 or AArch64 CPU called '{cpu}'")
+
+
+def stated_target(function: ir.Operation) -> Target | None:
+    if (stated := function.attributes.get(TARGET)) is None:
+        return None
+    check(isinstance(stated, ir.StringAttr), f"needs the name of a CPU as {TARGET}")
+    return target_named(stated.value)
+
+
+def set_target(function: ir.Operation, target: Target) -> None:
+    function.attributes[TARGET] = ir.StringAttr.get(target.cpu)
 
 
 def _probe(machine: str, cpu: str) -> str | None:

@@ -63,7 +63,7 @@ def linalg_pipeline(
 
 
 @pipeline
-def linalg_to_llvm_pipeline(*, optimize: bool = True, cpu: str = "native") -> list[str]:
+def linalg_to_llvm_pipeline(*, optimize: bool = True, cpu: str = "") -> list[str]:
     """From what `linalg-pipeline` makes to the LLVM dialect."""
     return [*_to_launchers(optimize, cpu), "host-to-llvm", *_bufferize_and_convert()]
 

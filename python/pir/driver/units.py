@@ -9,8 +9,8 @@ from functools import partial
 
 from mlir import ir
 
-from pir.contract.signature import cpu_kernels
 from pir.contract.targets import Target
+from pir.contract.verifier import cpu_kernels
 from pir.driver import cache, workers
 from pir.driver.pipelines import kernel_to_llvm_passes
 from pir.ir import functions

@@ -85,7 +85,7 @@ class DType:
         return ir.IntegerType.get_signless(self.bits)
 
     def __eq__(self, other: object) -> bool:
-        return self is (other if isinstance(other, DType) else _named(other))
+        return self is (other if isinstance(other, DType) else find(other))
 
     __hash__ = object.__hash__
 
@@ -119,7 +119,7 @@ _BY_NAME = {key: dtype for dtype in (*ALL, index) for key in (dtype.name, dtype.
 def as_dtype(dtype: DTypeLike | ir.Type) -> DType:
     if isinstance(dtype, DType):
         return dtype
-    if (found := _named(dtype)) is None:
+    if (found := find(dtype)) is None:
         raise Error(f"the dtype {dtype} is not supported; there are {', '.join(map(str, ALL))}")
     return found
 
@@ -129,5 +129,6 @@ def as_pairs(array: np.ndarray) -> np.ndarray:
     return np.stack([array.real, array.imag], -1)
 
 
-def _named(dtype: object) -> DType | None:
+def find(dtype: object) -> DType | None:
+    """By its name, or by its type in Python, NumPy or MLIR."""
     return _BY_NAME.get(dtype.__name__ if isinstance(dtype, type) else str(dtype))

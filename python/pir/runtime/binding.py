@@ -1,11 +1,11 @@
 """The declarations of `native/api.h`, for ctypes."""
 
 import ctypes
-import enum
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_void_p
 from pathlib import Path
 
 import pir._built
+from pir.runtime import headers
 
 Collective = ctypes.CFUNCTYPE(c_int, POINTER(c_int64))
 
@@ -26,17 +26,7 @@ class EngineOptions(ctypes.Structure):
     )
 
 
-class Status(enum.IntEnum):
-    CHECK_FAILED = 1
-    NEGATIVE_SIZE = enum.auto()
-    SIZE_OVERFLOW = enum.auto()
-    OVER_LIMIT = enum.auto()
-    OUT_OF_MEMORY = enum.auto()
-    TIMED_OUT = enum.auto()
-    INTERRUPTED = enum.auto()
-    BAD_OUTPUT = enum.auto()
-    DEVICE_FAILED = enum.auto()
-    COLLECTIVE_FAILED = enum.auto()
+Status = headers.enumeration("api.h", "PirStatus", "PIR_")
 
 
 class Timing(ctypes.Structure):

@@ -147,14 +147,14 @@ def _under_guard(artifact):
 
 def scheduled(program, target):
     """Compiles a program without opaque ops, so the scheduler must take every kernel."""
-    with _messages("pir.schedule") as fallbacks:
+    with messages_of("pir.schedule") as fallbacks:
         artifact = build_artifact(program, target, reuse=False)
     assert not fallbacks, fallbacks[0]
     return artifact
 
 
 @contextmanager
-def _messages(name):
+def messages_of(name):
     logger, handler, messages = logging.getLogger(name), logging.Handler(), []
     handler.emit = lambda record: messages.append(record.getMessage())
     level = logger.level

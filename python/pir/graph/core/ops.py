@@ -153,11 +153,16 @@ class Op:
 
     def on(self, tensors: Sequence[Tensor], **changes: Any) -> Any:
         """Applies the same op to other tensor operands."""
+        return self.again(**changes | self.operands_from(tensors))
+
+    def operands_from(self, tensors: Sequence[Tensor]) -> dict[str, Any]:
+        """The op's tensor arguments, with these in the place of `self.tensors`."""
         rest = iter(tensors)
-        for a in self.definition.schema.args:
-            if a.is_tensor and (old := self.args[a.name]) is not None:
-                changes[a.name] = next(rest) if a.kind == "tensor" else [next(rest) for _ in old]
-        return self.again(**changes)
+        return {
+            a.name: next(rest) if a.kind == "tensor" else tuple(next(rest) for _ in old)
+            for a in self.definition.schema.args
+            if a.is_tensor and (old := self.args[a.name]) is not None
+        }
 
     def call(self, function: Callable[..., T], **extra: Any) -> T:
         """Passes a rule the arguments that it names. It may also name `op` and `out`."""

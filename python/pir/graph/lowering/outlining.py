@@ -1,7 +1,8 @@
 """Makes a function of linalg ops from the primitives of one kernel. Equal kernels share one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,15 @@ from mlir import ir
 
 from pir import symbolic
 from pir.contract import signature as kernel_signature
-from pir.contract.backends import set_backend, shared_backend
+from pir.contract.backends import CPU, set_backend, shared_backend
+from pir.contract.boundaries import Boundary, create_boundary
 from pir.contract.signature import SizeArgument
+from pir.contract.targets import Target, set_target
 from pir.graph.cinn.primitive import Kind, kind_of
 from pir.graph.core import structured
 from pir.graph.core.ops import Op, as_list, cinn
 from pir.graph.core.tensor import Tensor
+from pir.graph.passes import staging
 from pir.ir import functions
 from pir.ir.types import TensorSpec
 from pir.symbolic import Atom, Expr, Size
@@ -36,7 +40,9 @@ class Outliner:
         self.symbols = ir.SymbolTable(module)
         self._names: dict[object, str] = {}
 
-    def outline(self, ops: Sequence[Op], outputs: Sequence[Tensor]) -> KernelCall:
+    def outline(
+        self, ops: Sequence[Op], outputs: Sequence[Tensor], target: Target | None
+    ) -> KernelCall:
         made = {result for op in ops for result in op.results}
         used = [x for op in ops for x in op.tensors] + list(outputs)
         inputs = list(dict.fromkeys(x for x in used if x not in made))
@@ -45,10 +51,17 @@ class Outliner:
         placeholders = [symbolic.placeholder(i, None) for i in range(len(atoms))]
         backend = shared_backend(op.operation for op in ops if op.operation)
         body = _fingerprint(_Copy(atoms, placeholders), ops, inputs, outputs)
-        key = backend, tuple(arguments), body
+        key = backend, target, tuple(arguments), body
         if key not in self._names:
-            self._names[key] = self._build(ops, inputs, outputs, atoms, arguments)
-            set_backend(self.symbols[self._names[key]].operation, backend)
+            # A GPU has no strips of rows, and so no use for their boundaries.
+            boundaries = staging.boundaries(ops, outputs) if backend == CPU and ops[1:] else {}
+            kernel = self._build(ops, inputs, outputs, atoms, arguments, boundaries)
+            set_backend(kernel, backend)
+            if target:
+                set_target(kernel, target)
+            if any(kind_of(op) is Kind.OPAQUE for op in ops):
+                kernel.attributes[kernel_signature.OPAQUE] = ir.UnitAttr.get()
+            self._names[key] = self.symbols.insert(kernel).value  # renamed if the name is taken
         return KernelCall(self._names[key], inputs, [atom.expr for atom in atoms])
 
     def _build(
@@ -58,7 +71,8 @@ class Outliner:
         outputs: Sequence[Tensor],
         atoms: Sequence[Atom],
         arguments: Sequence[SizeArgument],
-    ) -> str:
+        boundaries: Mapping[tuple[Op, int], Boundary],
+    ) -> ir.Operation:
         name = f"{_main_work(ops)}_{len(self._names)}"
         types = [*map(structured.signless, inputs), *[ir.IndexType.get()] * len(atoms)]
         with ir.InsertionPoint(functions.body(self._module)):
@@ -72,18 +86,32 @@ class Outliner:
         local = _Copy(atoms, symbols)
         for x, value in zip(inputs, entry.arguments, strict=False):
             local(x).value = value
+
+        @cache
+        def through(x: Tensor, boundary: Boundary | None) -> Tensor:
+            if boundary is None:
+                return x
+            copy = Tensor(x.shape, x.dtype)
+            copy.value = create_boundary(x.value, boundary)
+            return copy
+
         with ir.InsertionPoint(entry):
             for op in ops:
                 assert op.operation is not None
                 with op.operation.location:
-                    _lower(local(op))
+                    copy = local(op)
+                    read = [through(x, boundaries.get((op, i))) for i, x in enumerate(copy.tensors)]
+                    copy.args |= copy.operands_from(read)
+                    _lower(copy)
             ir.Operation.create("func.return", [], [local(x).value for x in outputs])
         work = local(sum(op.definition.rules.operations(op) for op in ops))
         taken, given = (
             [TensorSpec(local(x.shape), x.dtype) for x in xs] for xs in (inputs, outputs)
         )
-        kernel_signature.write(kernel, taken, arguments, given, work)
-        return self.symbols.insert(kernel).value  # which renames it if the name is taken
+        panels = {op.x for op in ops if op.definition is cinn.unpack}
+        packed = [position for position, x in enumerate(inputs) if x in panels]
+        kernel_signature.write(kernel, taken, arguments, given, work, packed)
+        return kernel
 
 
 class _Copy:

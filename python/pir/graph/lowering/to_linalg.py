@@ -7,6 +7,7 @@ from mlir import ir
 
 from pir.contract.host import RETYPE, WEIGHT_PREFIX
 from pir.contract.signature import KERNEL
+from pir.contract.targets import stated_target
 from pir.errors import Error, check
 from pir.graph.cinn.complex import RETYPING
 from pir.graph.core.builder import Builder
@@ -34,7 +35,7 @@ def cinn_to_linalg(module: ir.Operation) -> None:
     outliner = Outliner(module)
     for function in functions.defined_in(module):
         if KERNEL not in function.attributes:
-            _Lowering(module, outliner, _HostBuilder(functions.body(function))).run(function)
+            _Lowering(module, outliner, function).run(function)
             _drop_signs(function)
 
 
@@ -80,9 +81,12 @@ class _HostBuilder(Builder):
 
 
 class _Lowering(Rewriter):
-    def __init__(self, module: ir.Operation, outliner: Outliner, builder: _HostBuilder) -> None:
+    def __init__(self, module: ir.Operation, outliner: Outliner, function: ir.Operation) -> None:
+        builder = _HostBuilder(functions.body(function))
         super().__init__(builder, self._lower_op)
         self._module, self._outliner = module, outliner
+        with errors_at(function):
+            self._target = stated_target(function)
         self._arithmetic = HostArithmetic(builder.scalar)
         self._collectives = Collectives(module, outliner.symbols)
 
@@ -139,7 +143,7 @@ class _Lowering(Rewriter):
 
     def _call(self, ops: list[Op], outputs: Sequence[Tensor], results: Sequence[Tensor]) -> None:
         """Outlines the ops. `results` get the values that the call gives for their `outputs`."""
-        call = self._outliner.outline(ops, outputs)
+        call = self._outliner.outline(ops, outputs, self._target)
         operands = [self.builder.value(each) for each in (*call.tensors, *call.sizes)]
         callee = {"callee": ir.FlatSymbolRefAttr.get(call.kernel)}
         made = ir.Operation.create("func.call", [x.type for x in outputs], operands, callee)

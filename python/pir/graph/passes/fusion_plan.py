@@ -5,8 +5,8 @@ joins one of their fusions or starts its own; views are copied into all of them.
 where its last op stood, and an op only joins the earliest of its users' fusions, so there are no
 cycles.
 
-The plan is only about speed. Schedulers work out a kernel's loops again from its linalg, so a plan
-that they cannot follow gives a slow kernel, never a wrong one.
+The plan is only about speed. Schedulers check a kernel's stages against its linalg, so a plan that
+they cannot follow gives a slow kernel, never a wrong one.
 """
 
 import math
@@ -24,6 +24,7 @@ from pir.graph.core.ops import Op, cinn
 from pir.graph.core.tensor import Tensor
 from pir.graph.passes.fusion_access import Access, Mode, through
 from pir.graph.passes.rematerialization import Rematerialization
+from pir.graph.passes.staging import epilogues
 from pir.symbolic import without_units
 
 _MAX_RESHAPES = 6  # in such a chain; each may double the size of the expression for an index
@@ -75,7 +76,7 @@ class _Planner:
         self.escaping = dict(escaping)
         self.budget = cache_bytes * 5 // 8  # for weights; the strips of rows need the rest
         self.copied, self.reduced = _copied(ops), _reduced(ops)
-        self.epilogue_of = _epilogues(ops)
+        self.epilogue_of = epilogues(ops)
         self.fusions: list[Fusion] = []  # last first
         self.readers: dict[Tensor, dict[Fusion, dict[Access, None]]] = defaultdict(dict)
 
@@ -99,7 +100,7 @@ class _Planner:
     def _copy_into_readers(
         self, op: Op, position: int, readers: dict[Fusion, list[Access]]
     ) -> bool:
-        """Unless it has to be stored anyway, in which case they all read it from memory."""
+        """Has each reader compute the op for itself. Gives False if it must be stored anyway."""
         able = {
             fusion: [access for access in accesses if _can_read_through(op, fusion, access)]
             for fusion, accesses in readers.items()
@@ -217,22 +218,6 @@ def _reduced(ops: Sequence[Op]) -> set[Op]:
         if kind_of(op) is Kind.REDUCTION or (follows and kind_of(op) is not Kind.CONTRACTION):
             found.add(op)
     return found
-
-
-def _epilogues(ops: Sequence[Op]) -> dict[Op, Op]:
-    """For each op that can run on a contraction's tile while that is in registers, the latter."""
-    latest: dict[Tensor, int] = {}  # the position of the last contraction that a tensor needs
-    owners: dict[Op, Op] = {}
-    for position, op in enumerate(ops):
-        latest[op.out] = last = max((latest.get(x, -1) for x in op.tensors), default=-1)
-        if kind_of(op) is Kind.CONTRACTION:
-            latest[op.out], owners[op] = position, op
-        elif last >= 0 and (kind_of(op) is Kind.ELEMENTWISE or op.definition is cinn.reshape):
-            shape = without_units(op.out.shape)
-            newest = (x for x in op.tensors if latest.get(x) == last)
-            if all(x.op in owners and without_units(x.shape) == shape for x in newest):
-                owners[op] = ops[last]
-    return owners
 
 
 def _as_kept_row(op: Op, accesses: Sequence[Access]) -> list[Access] | None:

@@ -2,7 +2,7 @@
 
 from mlir import ir
 
-from pir.contract.targets import PACKED_FOR, Target, target_named
+from pir.contract.targets import Target, set_target, target_named
 from pir.graph.cinn.contractions import is_batched
 from pir.graph.cinn.panels import in_panels
 from pir.graph.cinn.winograd import transformed
@@ -23,10 +23,9 @@ def cpu_pack_weights(function: ir.Operation, *, cpu: str = "native", winograd: b
 
     @patterns.on(cinn.matmul, cinn.conv)
     def pack_weights(op: Op) -> Tensor | None:
-        if (packed := _packed(op, target, winograd)) is not None:
-            function.attributes[PACKED_FOR] = ir.StringAttr.get(target.cpu)
-        return packed
+        return _packed(op, target, winograd)
 
+    set_target(function, target)
     rewrite_cinn(function, patterns)
 
 

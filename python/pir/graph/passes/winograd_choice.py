@@ -14,8 +14,6 @@ from pir.symbolic import Size, static
 _LEAST_CHANNELS = 16
 _LEAST_GAIN = 1.2
 _TYPICAL_SIDE = 256  # of an input image whose size is left open
-_BYTES_PER_CYCLE = 8  # at which the cores together stream weights from memory
-_TRANSFORM_CYCLES = 3  # for one vector at one point, with its loads and stores
 
 
 def choose(conv: Op, target: Target) -> tuple[Transform, Transform] | None:
@@ -33,8 +31,8 @@ def choose(conv: Op, target: Target) -> tuple[Transform, Transform] | None:
         points = math.prod(axis.points for axis in axes)
         depth = channels * math.prod(axis.pieces for axis in axes)
         products = points * depth * outputs / lanes / 2
-        transforms = (points > 1) * points * (depth + outputs) / lanes * _TRANSFORM_CYCLES
-        streaming = points * depth * outputs * conv.x.dtype.bytes / _BYTES_PER_CYCLE
+        transforms = (points > 1) * points * (depth + outputs) / lanes * target.winograd_cycles
+        streaming = points * depth * outputs * conv.x.dtype.bytes / target.bytes_per_cycle
         return tiles * (products + transforms) + streaming
 
     direct = tuple(Transform(width, 1, 1) for width in window)

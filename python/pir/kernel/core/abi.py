@@ -23,17 +23,14 @@ from pir.kernel.core.llvm_ops import (
     store_words,
     word_type,
 )
-from pir.runtime.gpu.requests import Request
+from pir.runtime import headers
 
 ENTRY = "pir_main"
 # The module's attributes that hold the tables which the code refers to by position.
 CHECKS, LAUNCHES, WEIGHTS = "pir.checks", "pir.launches", "pir.weights"
 SYMBOL = "pir.symbol"  # on a kernel: what its native functions are named after, if not its name
 
-_FIELDS = (
-    *("threads", "status", "allocate", "retain", "release", "launch", "parallel_for"),
-    *("read", "require", "set_output", "device", "collective"),
-)
+_FIELDS = headers.field_names("abi.h", "PirCall")
 
 
 class Table:
@@ -83,7 +80,7 @@ class Services:
     def invoke(self, name: str, *arguments: Word, returns: ir.Type | None = None) -> ir.Value:
         return call(self.address(name), self.call, *arguments, returns=returns)
 
-    def ask(self, request: Request, *words: Word) -> ir.Value:
+    def ask(self, request: int, *words: Word) -> ir.Value:
         """Makes a request of the GPU. Its result, if it has one, is an address."""
         table = store_words(stack_array(self.function, len(words)), words)
         result = self.invoke("device", request, len(words), table, returns=word_type())

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from pir import symbolic
+from pir.contract.boundaries import Boundary
 from pir.contract.winograd import Transform
 from pir.ir.dtypes import DType
 from pir.symbolic import Expr, Size, Sizes, Symbol, permuted, replaced
@@ -55,6 +56,7 @@ class Node:
 @dataclass(eq=False)
 class Input(Node):
     position: int
+    panel_width: int | None = None  # if it is a packed weight
 
 
 @dataclass(eq=False)
@@ -175,6 +177,11 @@ class Map(Structured):
 
     result: Term
     checks: list[tuple[Term, Any]] = field(default_factory=list)  # with their messages
+    boundary: Boundary | None = None  # if it is a copy that goes through memory
+
+    @cached_property
+    def depth(self) -> int:
+        return super().depth - (self.boundary is not None)
 
     @property
     def is_view(self) -> bool:
@@ -284,12 +291,14 @@ def number(value: float, dtype: DType) -> Term:
     return Term("number", dtype, (), value)
 
 
+def view(shape: Sizes, index: Sizes, source: Node, at: Sizes) -> Map:
+    """view[index] = source[at]."""
+    return Map(shape, source.dtype, index, [(source, at)], Term("read", source.dtype, (), 0))
+
+
 def view_of(source: Node) -> Map:
     """Another node with the same elements, which can be in memory while the source is not."""
-    index = source.some_index
-    return Map(
-        source.shape, source.dtype, index, [(source, index)], Term("read", source.dtype, (), 0)
-    )
+    return view(source.shape, source.some_index, source, source.some_index)
 
 
 def number_of(node: Node) -> float | None:

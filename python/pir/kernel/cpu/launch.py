@@ -1,7 +1,7 @@
 """A scheduled kernel is a launcher, which hands one or more task functions to the thread pool."""
 
 import itertools
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mlir import ir
@@ -13,13 +13,12 @@ from pir.ir.scalar import Scalar
 from pir.kernel.core import abi, llvm_ops
 from pir.kernel.core.buffers import Buffer, row_major
 from pir.kernel.core.code import Code
-from pir.kernel.core.graph import Input, Kernel, Node
+from pir.kernel.core.graph import Input, Kernel
 from pir.kernel.cpu import looped_nodes
 from pir.kernel.cpu.elements import Elements
 from pir.symbolic import Size, Sizes, Symbol
 
 THREADS = Symbol("threads", 1)
-_LEAST_CYCLES = 6000  # of work that is worth handing to another thread
 
 
 class Launcher:
@@ -39,9 +38,7 @@ class Launcher:
         self.code = self._enter(self._services)
 
     @contextmanager
-    def parallel(
-        self, count: Size, cycles: Size, in_tiles: Container[Node] = ()
-    ) -> Iterator[tuple[Elements, Size, Size]]:
+    def parallel(self, count: Size, cycles: Size) -> Iterator[tuple[Elements, Size, Size]]:
         """Builds the task for a range of units, each of which takes about so many cycles."""
         name = f"{functions.symbol_name(self._function)}.{next(self._serial)}"
         pointer, word = llvm_ops.pointer_type(), llvm_ops.word_type()
@@ -57,9 +54,9 @@ class Launcher:
                 data = code.remember(("argument", position), llvm_ops.load_pointer(words, position))
                 table = elements.buffers if isinstance(node, Input) else elements.outputs
                 table[node] = Buffer(data, node.dtype, row_major(node.shape))
-            looped_nodes.install(elements, in_tiles)
+            looped_nodes.install(elements)
             yield elements, code.symbol(Scalar.of(begin)), code.symbol(Scalar.of(end), high=count)
-        grain = symbolic.ceildiv(_LEAST_CYCLES, cycles + 1)
+        grain = symbolic.ceildiv(self.target.least_task_cycles, cycles + 1)
         numbers = map(self.code.integer, (count, grain, elements.scratch_bytes))
         words = functions.body(self._function).arguments[1]
         self._services.invoke("parallel_for", llvm_ops.address_of(name), words, *numbers)

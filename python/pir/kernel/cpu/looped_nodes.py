@@ -4,13 +4,12 @@ A softmax reads its exponentials twice, to add them up and to divide them. Such 
 once, into the thread's own memory.
 """
 
-from collections.abc import Container
-
-from pir.contract.limits import CHEAP, COSTLY
+from pir.contract.boundaries import Boundary
+from pir.contract.limits import COSTLY
 from pir.ir.scalar import Scalar
 from pir.kernel.core.buffers import Buffer
 from pir.kernel.core.code import Carried, width_of
-from pir.kernel.core.graph import Kernel, Map, Node, Reduce
+from pir.kernel.core.graph import Map, Node, Reduce
 from pir.kernel.cpu import loops, reductions
 from pir.kernel.cpu.elements import Elements
 from pir.symbolic import Size, Sizes, squeeze, unsqueeze, without_units
@@ -18,13 +17,12 @@ from pir.symbolic import Size, Sizes, squeeze, unsqueeze, without_units
 _COSTLY_OPS = ("math.", "arith.div", "arith.rem", "arith.floordiv")
 
 
-def install(elements: Elements, in_tiles: Container[Node] = ()) -> None:
+def install(elements: Elements) -> None:
     """Tells the evaluation how to compute them."""
     for node in elements.kernel.nodes:
         if isinstance(node, Reduce):
             elements.looped[node] = reductions.reduction
-    for node in _kept_rows(elements.kernel):
-        if node not in in_tiles:  # where filling a row would compute the contraction again
+        elif isinstance(node, Map) and node.boundary is Boundary.ROW:
             elements.looped[node] = _from_kept_row
 
 
@@ -34,20 +32,6 @@ def cost(node: Node) -> int:
         return int(isinstance(node, Reduce))
     ops = (term.name for term in node.terms if term.operands)
     return sum(COSTLY if name.startswith(_COSTLY_OPS) else 1 for name in ops)
-
-
-def _kept_rows(kernel: Kernel) -> list[Node]:
-    """The expensive nodes that a reduction reads, and something else too."""
-    # For each node, the loops that read it: those of a reduction, a kept row or (None) the outputs.
-    passes: dict[Node, set[Node | None]] = {node: {None} for node in kernel.outputs}
-    kept: list[Node] = []
-    for node in reversed(kernel.nodes):
-        if isinstance(node, Map) and len(passes[node]) > 1 and cost(node) > CHEAP and node.shape:
-            kept.append(node)
-        own: set[Node | None] = {node} if isinstance(node, Reduce) or node in kept else passes[node]
-        for operand in node.operands:
-            passes.setdefault(operand, set()).update(own)
-    return kept
 
 
 def _from_kept_row(elements: Elements, node: Node, index: Sizes) -> Scalar:

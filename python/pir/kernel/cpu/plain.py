@@ -10,6 +10,7 @@ from mlir import ir
 
 from pir import symbolic
 from pir.contract import signature as kernel_signature
+from pir.contract.verifier import cpu_kernels
 from pir.ir import control, dtypes, functions
 from pir.ir.indices import index_of
 from pir.ir.passes import module_pass
@@ -23,7 +24,7 @@ _PLAIN = "pir.plain"  # on a launcher whose body is yet to be bufferized
 @module_pass
 def cpu_bind_buffers(module: ir.Operation) -> None:
     """Gives each kernel that is still in linalg a launcher, which views its pointers as tensors."""
-    for kernel in kernel_signature.cpu_kernels(module):
+    for kernel in cpu_kernels(module):
         with abi.launcher(kernel) as launcher:
             launcher.attributes[_PLAIN] = ir.UnitAttr.get()
             _move_body(kernel, launcher)

@@ -14,14 +14,13 @@ from pir.contract.targets import Target
 from pir.kernel.core.buffers import Buffer
 from pir.kernel.core.code import Carried, lane_in, width_of
 from pir.kernel.core.footprint import Footprint
-from pir.kernel.core.graph import Input, Node, Reduce
+from pir.kernel.core.graph import Node, Reduce
 from pir.kernel.cpu import loops, tiles
 from pir.kernel.cpu.elements import Elements
 from pir.kernel.cpu.partition import Blocking
 from pir.kernel.cpu.tiles import Region, Stores
 from pir.symbolic import Size, Sizes, ceildiv, minimum, product, squeeze
 
-_UNROLL = 4  # steps of the innermost loop
 _DEPTH_BLOCK = 1024  # steps of a long sum that are added up by themselves
 _DYNAMIC_DEPTH = 512  # what to plan for if the depth is not known
 
@@ -33,12 +32,6 @@ class PrefetchShare:
     number: Size
     of: Size
     block_width: Size
-
-
-def reads_own_row(node: Reduce) -> bool:
-    """Whether each row of the result needs just that row of the first operand."""
-    source, at = node.accesses[0]
-    return at[:-1] == node.index[:-1] and source.shape[:-1] == node.shape[:-1]
 
 
 def batch_axes(node: Reduce) -> int:
@@ -176,7 +169,7 @@ def _tile(
 
     def in_blocks(reduction_index: Sizes, start: Size, count: Size, totals: Carried) -> Carried:
         """Each block of a long sum starts from zero, so that it does not drift."""
-        unroll = _UNROLL if len(indices) > 8 else 1
+        unroll = elements.target.unroll if len(indices) > 8 else 1
         if symbolic.at_most(count, LONG_DEPTH):
             return along(reduction_index, start, count, totals, unroll)
         with code.range(0, ceildiv(count, _DEPTH_BLOCK), totals) as block:
@@ -217,10 +210,9 @@ def _unmasked(elements: Elements, column: Size) -> Size:
 
 
 def _packed_width(node: Reduce, target: Target) -> int | None:
-    """The width of the panels that the second operand reads, if it reads whole vectors of them."""
+    """The width that the second operand states for its panels, if tiles can read them in place."""
     source, at = _storage(*node.accesses[1])
-    width, column = source.shape[-1] if source.shape else 0, node.index[-1]
-    widths = [vectors * target.lanes(node.dtype) for vectors in target.panels]
-    if isinstance(source, Input) and isinstance(width, int) and width in widths and len(at) > 2:
-        return width if (at[0], at[-1]) == (column // width, column % width) else None
-    return None
+    width, column = getattr(source, "panel_width", None), node.index[-1]
+    if width not in [vectors * target.lanes(node.dtype) for vectors in target.panels]:
+        return None
+    return width if (at[0], at[-1]) == (column // width, column % width) else None

@@ -6,7 +6,8 @@ from mlir import ir
 
 from pir.contract import signature as kernel_signature
 from pir.contract.backends import PLAIN, backend_of
-from pir.contract.targets import PACKED_FOR, Target, target_named
+from pir.contract.targets import Target, stated_target, target_named
+from pir.contract.verifier import cpu_kernels
 from pir.ir import functions
 from pir.ir.locations import with_place
 from pir.ir.passes import module_pass
@@ -20,37 +21,38 @@ log = logging.getLogger("pir.schedule")
 
 
 @module_pass
-def cpu_schedule(module: ir.Operation, *, cpu: str = "native") -> None:
-    """Turns kernels in linalg into tiled vector loops for the thread pool. Others stay."""
-    checks, target = abi.Table(module, abi.CHECKS), target_named(cpu)
-    _check_packing(module, target)
-    for kernel in kernel_signature.cpu_kernels(module):
-        if backend_of(kernel) != PLAIN:
+def cpu_schedule(module: ir.Operation, *, cpu: str = "") -> None:
+    """Turns kernels in linalg into tiled vector loops for the thread pool. Others stay.
+
+    Without `cpu`, each kernel is scheduled for the target that it states, or else for this machine.
+    """
+    checks, asked = abi.Table(module, abi.CHECKS), target_named(cpu) if cpu else None
+    for kernel in cpu_kernels(module):
+        if backend_of(kernel) != PLAIN and kernel_signature.OPAQUE not in kernel.attributes:
+            target = asked or stated_target(kernel) or target_named("native")
+            _check_packing(kernel, target)
             _schedule(kernel, target, checks)
     checks.save()
 
 
-def _check_packing(module: ir.Operation, target: Target) -> None:
+def _check_packing(kernel: ir.Operation, target: Target) -> None:
     """Panels of any width give right answers, but only the target's own fill its registers."""
-    for function in functions.defined_in(module):
-        family = getattr(function.attributes.get(PACKED_FOR), "value", target.cpu)
-        if family != target.cpu:
-            log.warning(
-                f"the weights were packed for {family}, so products may run several times slower "
-                f"on {target.cpu}; run --cinn-pipeline with cpu={target.cpu} on the original model"
-            )
+    stated = stated_target(kernel) or target
+    if stated != target and kernel_signature.panel_widths(kernel):
+        text = (
+            f"has weights that were packed for {stated.cpu}, so it may run several times slower "
+            f"on {target.cpu}; run --cinn-pipeline with cpu={target.cpu} on the original model"
+        )
+        _warn(kernel, text)
 
 
 def _schedule(function: ir.Operation, target: Target, checks: abi.Table) -> None:
     sizes, specialized = read_sizes(function)
     try:
         kernel = read_kernel(function, sizes)
-    except Unschedulable as reason:  # as is meant for opaque primitives
-        return log.debug(_refusal(function, reason))
-    try:
         plan = stage_plan.plan(kernel)
-    except Unschedulable as reason:  # `cinn-fuse` should have made no such kernel
-        return log.warning(_refusal(function, reason))
+    except Unschedulable as reason:
+        return _warn(function, f"takes the slow, plain path because of {reason}")
     with abi.launcher(function) as entry:
         launcher = Launcher(entry, kernel, sizes, target, checks)
         if plan:
@@ -66,6 +68,5 @@ def _schedule(function: ir.Operation, target: Target, checks: abi.Table) -> None
                 maps.schedule(launcher)
 
 
-def _refusal(function: ir.Operation, reason: Unschedulable) -> str:
-    text = f"@{functions.symbol_name(function)} takes the slow, plain path because of {reason}"
-    return with_place(function.location, text)
+def _warn(kernel: ir.Operation, text: str) -> None:
+    log.warning(with_place(kernel.location, f"@{functions.symbol_name(kernel)} {text}"))

@@ -19,8 +19,6 @@ from pir.kernel.cpu.stage_plan import Plan
 from pir.kernel.cpu.tiles import Region, Stage
 from pir.symbolic import Size, Sizes, ceildiv, maximum, minimum, product, squeeze, without_units
 
-_STRIP_BYTES = 24 * 1024  # of one stage's results
-
 
 def schedule(launcher: Launcher, plan: Plan) -> None:
     target, stages = launcher.target, plan.stages
@@ -46,7 +44,7 @@ def schedule(launcher: Launcher, plan: Plan) -> None:
     cycles = work // maximum(partition.units * 2 * target.lanes(first.dtype), 1)
 
     with (
-        launcher.parallel(partition.units, cycles, plan.in_tiles) as (elements, begin, end),
+        launcher.parallel(partition.units, cycles) as (elements, begin, end),
         elements.code.range(begin, end) as unit,
     ):
         region = partition.region(elements.code, unit.index)
@@ -67,7 +65,8 @@ def _run_in_strips(
     results = (node for stage in plan.stages for node in stage.results)
     sizes = (product(without_units(n.shape)[len(plan.rows) :]) * n.dtype.bytes for n in results)
     row_bytes = maximum(*sizes, 1)
-    strip = maximum(_STRIP_BYTES // maximum(row_bytes * step, 1), ceildiv(least_rows, step)) * step
+    fitting = elements.target.strip_bytes // maximum(row_bytes * step, 1)
+    strip = maximum(fitting, ceildiv(least_rows, step)) * step
     with code.range(0, code.name(ceildiv(region.stop - region.start, strip))) as part:
         start = code.name(region.start + part.index * strip)
         stop = code.name(minimum(start + strip, region.stop), start, product(region.extents))

@@ -16,7 +16,6 @@ from pir.kernel.cpu.elements import Elements
 from pir.kernel.cpu.tiles import Region, Stores
 from pir.symbolic import Expr, Size, Sizes, Symbol, at_most, ceildiv, maximum, minimum
 
-_ACCUMULATORS = 8  # which leave room for a row of the window in 16 registers
 _MAX_UNROLLED = 11  # positions of a window along the line
 _FEW_CHANNELS = 7  # in the input of a dense convolution, as in a first layer's
 
@@ -33,7 +32,8 @@ def emit(elements: Elements, node: Reduce, stores: Stores, region: Region) -> No
     per_channel = _is_per_channel(node, target)
     # Channels are often a power of two apart, and then few lines stay in the first-level cache.
     together = target.line_vectors() if per_channel else products.panel_vectors(node, target)
-    wide = max(_ACCUMULATORS // together, 4) if per_channel else products.tile_height(node, target)
+    pixels = max(target.window_accumulators // together, 4)
+    wide = pixels if per_channel else products.tile_height(node, target)
     wide = max(min(wide, length), 1) if isinstance(length, int) else wide
 
     def run(line: Sizes, count: int) -> None:

@@ -23,7 +23,6 @@ from pir.kernel.cpu.tiles import Region, Stage, Stores
 from pir.kernel.cpu.winograd_arithmetic import transform
 from pir.symbolic import Size, Sizes, ceildiv, maximum, minimum, product, squeeze, static, unsqueeze
 
-_FEW_TILES, _MANY_TILES = 12, 24  # in a block
 _STAGGER = 16  # elements between the points' buffers, which keeps them in different cache sets
 
 
@@ -62,7 +61,7 @@ def schedule(launcher: Launcher, stage: Stage) -> None:
     points, depth, outputs = map(static, filter.source.shape)
     # A small block stays in the cache, but weights are read once for each: large ones want more.
     is_light = points * depth * outputs * conv.dtype.bytes <= 5 * target.cache_bytes
-    most = _FEW_TILES if is_light else _MANY_TILES
+    most = target.winograd_blocks[0 if is_light else 1]
     product_node = _products(filter.source, most)
     height = products.tile_height(product_node, target)
     width = products.panel_vectors(product_node, target) * target.lanes(conv.dtype)

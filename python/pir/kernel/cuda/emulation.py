@@ -19,11 +19,9 @@ from pir.ir.scalar import Scalar, create, type_of
 from pir.kernel.core import llvm_ops
 from pir.kernel.cuda.gpu_module import BYTES, SHARED_MEMORY
 from pir.kernel.cuda.instructions import SHARED
+from pir.runtime import headers
 
-_FIELDS = (  # of `PirEmulator`
-    *("thread", "block", "shared"),
-    *("access", "barrier", "collective", "copy_async", "commit", "wait"),
-)
+_FIELDS = headers.field_names("emulator.h", "PirEmulator")
 _COLLECTIVES = (  # the attribute that stands for each `PirCollectiveOp`
     *("#gpu<shuffle_mode xor>", "#nvvm.mma_layout<row>", "#nvvm.mma_layout<col>"),
     *("#nvvm.mma_type<f16>", "#nvvm.mma_type<bf16>", "#nvvm.mma_type<tf32>"),

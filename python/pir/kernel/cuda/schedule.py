@@ -5,6 +5,7 @@ from mlir import ir
 from pir.contract import backends
 from pir.contract import signature as kernel_signature
 from pir.contract.backends import BACKEND, GPU, USES_GPU, backend_of
+from pir.contract.verifier import verify_signature
 from pir.errors import Error
 from pir.ir import functions
 from pir.ir.locations import errors_at
@@ -34,7 +35,7 @@ def cuda_schedule(module: ir.Operation, *, tf32: bool = False) -> None:
         with errors_at(function):
             if kernel_signature.KERNEL not in function.attributes or backend_of(function) != GPU:
                 continue
-            kernel_signature.verify(function)
+            verify_signature(function)
             try:
                 general = _read(function)
             except Unschedulable as cause:

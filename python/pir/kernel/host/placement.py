@@ -7,13 +7,13 @@ foresee: a size that a decomposition reads, or a kernel that found no schedule.
 from mlir import ir
 
 from pir.contract.backends import CPU, GPU, backend_of
+from pir.contract.boundaries import COPY, create_copy
 from pir.contract.host import RETYPE
 from pir.ir import cloning, functions
 from pir.ir.edges import BRANCHES, Edge, branch_edges, loop_edges
 from pir.ir.passes import module_pass
-from pir.ir.scalar import create
 
-COPY, MEMORY_SPACE = "bufferization.alloc_tensor", "memory_space"
+MEMORY_SPACE = "memory_space"
 ALIASES = ("tensor.reshape", "tensor.collapse_shape", "tensor.cast", RETYPE)  # they rename a buffer
 
 
@@ -92,9 +92,7 @@ def _runs_on_gpu(operation: ir.Operation, symbols: ir.SymbolTable) -> bool:
 
 
 def _create_copy(value: ir.Value, backend: str) -> ir.Value:
-    segments = ir.DenseI32ArrayAttr.get([0, 1, 0])
-    space = {MEMORY_SPACE: ir.StringAttr.get(backend)}
-    return create(COPY, value.type, [value], operandSegmentSizes=segments, **space)
+    return create_copy(value, **{MEMORY_SPACE: ir.StringAttr.get(backend)})
 
 
 def is_alias(operation: ir.Operation) -> bool:

@@ -9,6 +9,7 @@ from mlir import ir
 from pir.contract import signature as kernel_signature
 from pir.contract.backends import GPU, USES_GPU, backend_of
 from pir.contract.host import COLLECTIVE, WEIGHT_PREFIX
+from pir.contract.verifier import verify_signature
 from pir.errors import Error
 from pir.ir import attributes, control, dtypes, functions
 from pir.ir.indices import index_of
@@ -97,7 +98,7 @@ class _Host:
                     self.values.release(value)
         return passed_on
 
-    def find_on_gpu(self, value: ir.Value, request: Request, number: int) -> None:
+    def find_on_gpu(self, value: ir.Value, request: int, number: int) -> None:
         if any(use.owner.operation.name == placement.COPY for use in value.uses):
             self.resident[value] = self.services.ask(request, number)
 
@@ -124,7 +125,7 @@ class _Host:
             return self.collective(call, kernel)
         if kernel_signature.KERNEL not in kernel.attributes:
             raise Error("calls a function that is no kernel; run --inline first")
-        kernel_signature.verify(kernel)
+        verify_signature(kernel)
         sizes = [each for each in self.operands(call) if not isinstance(each, HostBuffer)]
         symbols = tuple(placeholder(i, None, s.value) for i, s in enumerate(sizes))
         inputs, outputs = (kernel_signature.tensors(kernel, of, symbols) for of in ("arg", "res"))

@@ -66,7 +66,7 @@ class HostValues(dict[ir.Value, Any]):
     def release(self, value: ir.Value) -> None:
         self._count(value, "release", Request.RELEASE)
 
-    def _count(self, value: ir.Value, service: str, on_gpu: Request) -> None:
+    def _count(self, value: ir.Value, service: str, on_gpu: int) -> None:
         if isinstance(buffer := self[value], HostBuffer) and buffer.is_counted:
             if buffer.is_on_gpu:
                 self._services.ask(on_gpu, buffer.pointer)

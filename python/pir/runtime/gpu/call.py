@@ -1,6 +1,7 @@
 """One run of the host function: serves its requests, and records them."""
 
 import ctypes
+import enum
 import math
 from collections.abc import Sequence
 
@@ -13,7 +14,7 @@ from pir.runtime.gpu.device import Device
 from pir.runtime.gpu.dlpack import Borrowed
 from pir.runtime.gpu.driver import Copy, Launch, Memory
 from pir.runtime.gpu.recording import DeviceOutput, Recording, Upload
-from pir.runtime.gpu.requests import VECTOR_BYTES, Request
+from pir.runtime.gpu.requests import VECTOR_BYTES
 
 
 class Call:
@@ -34,7 +35,7 @@ class Call:
         self._uploading: list[np.ndarray] = []  # which must live until the next wait
         self._label = -1
 
-    def serve(self, request: Request, label: int, words: list[int]) -> int | None:
+    def serve(self, request: enum.IntEnum, label: int, words: list[int]) -> int | None:
         self._label = label
         try:
             return getattr(self, f"_{request.name.lower()}")(*words)

@@ -6,22 +6,13 @@ from collections.abc import Callable, Generator
 from ctypes import POINTER, c_int, c_int64
 from typing import Any
 
+from pir.runtime import headers
+
 VECTOR_BYTES = 16  # of the widest load, to which kernels take tensors to be aligned
 # The first kernel to fail writes one word: its launch's label, and in so many bits its check + 1.
 FAILURE_CHECK_BITS = 32
 
-
-class Request(enum.IntEnum):
-    INPUT = 0
-    HOST_INPUT = enum.auto()
-    WEIGHT = enum.auto()
-    ALLOCATE = enum.auto()
-    RETAIN = enum.auto()
-    RELEASE = enum.auto()
-    UPLOAD = enum.auto()
-    DOWNLOAD = enum.auto()
-    LAUNCH = enum.auto()
-    OUTPUT = enum.auto()
+Request = headers.enumeration("abi.h", "PirDeviceRequest", "PIR_DEVICE_")
 
 
 class _Message(ctypes.Structure):
@@ -40,7 +31,7 @@ _Callback = ctypes.CFUNCTYPE(c_int, POINTER(_Message))
 class Server:
     """A `PirDevice` for one call. It keeps the exception that ends the call."""
 
-    def __init__(self, serve: Callable[[Request, int, list[int]], int | None]) -> None:
+    def __init__(self, serve: Callable[[enum.IntEnum, int, list[int]], int | None]) -> None:
         self.raised: list[BaseException] = []
         answers = _answers(serve, self.raised)
         next(answers)

@@ -1,0 +1,65 @@
+"""Checks that a kernel states its contract properly. Kernels may have been written by hand."""
+
+from mlir import ir
+
+from pir.contract import signature
+from pir.contract.backends import GPU, backend_of
+from pir.contract.boundaries import BOUNDARY, COPY, Boundary
+from pir.contract.signature import KERNEL, LIKELY_EQUAL, OPERATIONS, PANEL_WIDTH
+from pir.contract.targets import stated_target
+from pir.errors import Error, check
+from pir.ir import functions
+from pir.ir.locations import errors_at
+
+
+def cpu_kernels(module: ir.Operation) -> list[ir.Operation]:
+    """The kernels that are still in linalg, verified. One for another backend is an error."""
+    found = [function for function in functions.defined_in(module) if KERNEL in function.attributes]
+    for kernel in found:
+        with errors_at(kernel):
+            verify_signature(kernel)
+            if backend_of(kernel) == GPU:
+                name = functions.symbol_name(kernel)
+                raise Error(f"@{name} was selected for the gpu; run --cuda-schedule first")
+        _verify_boundaries(kernel)
+    return found
+
+
+def verify_signature(kernel: ir.Operation) -> None:
+    """Also serves the declaration that a scheduled kernel leaves."""
+    arguments = signature.annotated(kernel, "arg")
+    sizes = [notes for type, notes in arguments if isinstance(type, ir.IndexType)]
+    work = kernel.attributes.get(OPERATIONS)
+    check(work is None or isinstance(work, ir.StringAttr), f"needs a string as {OPERATIONS}")
+    check(len(kernel.regions[0].blocks) <= 1, "needs a kernel of one block")
+    stated_target(kernel)
+    tensors = arguments[: len(arguments) - len(sizes)] + signature.annotated(kernel, "res")
+    for type, notes in tensors:
+        _verify_tensor(type, notes)
+    for notes in sizes:
+        position = getattr(notes[LIKELY_EQUAL], "value", None) if LIKELY_EQUAL in notes else 0
+        check(position in range(len(sizes)), f"needs the position of a size as {LIKELY_EQUAL}")
+
+
+def _verify_tensor(type: ir.Type, notes: dict[str, ir.Attribute]) -> None:
+    check(
+        isinstance(type, ir.RankedTensorType),
+        "needs a kernel that takes tensors, then sizes, and gives tensors",
+    )
+    shape = notes.get(functions.SHAPE, functions.shape_attribute(type.shape))
+    if not functions.fits_type(shape, type.shape):
+        raise Error(f"needs a {functions.SHAPE} that fits the kernel's {type}")
+    if (width := notes.get(PANEL_WIDTH)) is not None:
+        is_last_size = isinstance(width, ir.IntegerAttr) and type.shape[1:][-1:] == [width.value]
+        if not is_last_size or not type.has_static_shape:
+            raise Error(f"needs a {PANEL_WIDTH} that is the last size of static panels, not {type}")
+
+
+def _verify_boundaries(kernel: ir.Operation) -> None:
+    for view in functions.body(kernel).operations:
+        if (stated := view.attributes.get(BOUNDARY)) is not None:
+            with errors_at(view.operation):
+                is_copy = view.operation.name == COPY and view.copy is not None
+                check(is_copy, f"cannot be a {BOUNDARY}; only a {COPY} that copies can")
+                if getattr(stated, "value", None) not in list(Boundary):
+                    raise Error(f"has the unknown {BOUNDARY} {stated}; there are stage and row")
