@@ -5,9 +5,12 @@ The public surface is `__all__`, here and in `pir.runtime`. Names load on first 
 """
 
 import concurrent.futures.thread  # noqa: F401 (see `_compiler_lock`)
+import contextlib
+import gc
 import importlib.util
 import os
 import threading
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from pir.errors import Error
@@ -62,6 +65,19 @@ os.register_at_fork(
     after_in_child=_compiler_lock.release,
 )
 
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """For use under that lock. Imports and passes make many objects, and collecting finds few."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 if TYPE_CHECKING:
     from pir import dist, inference, ops, runtime
     from pir.driver.compiler import compile
@@ -85,7 +101,7 @@ else:
         if needs_compiler and not importlib.util.find_spec("pir.driver"):
             raise Error(f"pir.{name} needs all of pir; pir-runtime only runs .pirx files")
         home = next((home for home, names in _HOMES.items() if name in names), None)
-        with _compiler_lock:
+        with _compiler_lock, _collector_paused():
             if needs_compiler:
                 importlib.import_module("pir.driver.pipelines")  # which registers every pass
             module = importlib.import_module(f"pir.{home or name}")

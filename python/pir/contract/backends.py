@@ -1,10 +1,19 @@
-"""The backend that an op runs on, which rewrites hand down from `pd` ops to kernel functions."""
+"""Backends: what the driver asks of one, and the attribute that says which one an op runs on.
 
-from collections.abc import Iterable
+Rewrites hand that attribute down from `pd` ops to kernel functions.
+"""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
 from mlir import ir
 
+from pir.contract.targets import Target
 from pir.errors import Error
+from pir.runtime.artifact import Gpu
 
 BACKEND = "pir.backend"
 REASON = "pir.reason"  # on a kernel that has lost the GPU
@@ -12,6 +21,27 @@ ON_CPU = "pir.on_cpu"  # on a function for the GPU: each op that is not there, w
 USES_GPU = "gpu.container_module"  # on a module whose calls have a device
 BACKENDS = CPU, GPU = "cpu", "gpu"
 PLAIN = "plain"  # the CPU without its scheduler, where `accuracy-check` runs its references
+
+
+@dataclass(frozen=True)
+class DeviceCode:
+    """What a backend adds to an artifact, beside the library for the CPU."""
+
+    gpu: Gpu | None = None
+    images: Callable[[], list[np.ndarray]] = list  # assembles them, which needs no IR
+
+
+@dataclass(frozen=True)
+class Backend(ABC):
+    """One kind of target. Equal backends generate equal code, so the cache's key holds one."""
+
+    name: ClassVar[str]  # as `BACKEND` has it
+    can_shard: ClassVar[bool]
+    cpu: Target  # runs the host function, and every kernel that `take_kernels` leaves
+
+    @abstractmethod
+    def take_kernels(self, module: ir.Module) -> DeviceCode:
+        """Compiles the device's kernels, and leaves launchers for the CPU in their place."""
 
 
 def backend_of(operation: ir.Operation) -> str:

@@ -1,6 +1,7 @@
 """The numbers on which the passes that plan kernels and the schedulers must agree."""
 
 MAX_DEPTH = 64  # of a chain of ops in one fusion, through which the scheduler recurses
+MAX_PARTS = 16  # of a concat. Each gets loops of its own, and LLVM is slow on large functions
 CHEAP = 4  # work of up to so many instructions may be repeated to save a trip through memory
 COSTLY = 20  # the instructions of a division or an elementary function
 LONG_DEPTH = 4096  # of a matrix product; beyond it, adding one by one drifts

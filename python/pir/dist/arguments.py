@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from pir.contract.targets import Target
-from pir.driver.compiler import parse_target
+from pir.driver.compiler import backend_named
 from pir.errors import Error
 from pir.frontend.program import Program, check_program
 from pir.graph.dist.estimates import ASSUMED_SIZE
@@ -21,9 +21,9 @@ def checked_copy(program: Program) -> Program:
 
 
 def cpu_target(target: str) -> Target:
-    if not isinstance(family := parse_target(target), Target):
+    if not (backend := backend_named(target)).can_shard:
         raise Error(f"a sharded program can only run on the CPU, not on '{target}'")
-    return family
+    return backend.cpu
 
 
 def named_sizes(program: Program, shapes: Shapes | None) -> dict[str, int]:

@@ -1,18 +1,18 @@
 """`pir.compile`."""
 
 import dataclasses
+import gc
 import io
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache as memoize
+from functools import partial
 from typing import Any
 
 import numpy as np
 from mlir import ir
 
-from pir.contract import gpu_targets as gpus
-from pir.contract.backends import CPU, GPU
-from pir.contract.targets import Target, target_named
+from pir import _collector_paused
+from pir.contract.backends import Backend
 from pir.driver import cache, units
 from pir.errors import Error
 from pir.frontend.program import Program, check_program
@@ -25,14 +25,16 @@ from pir.graph.passes.hoisting import Weights, run_hoisted
 from pir.graph.passes.parameters import hoisted_in
 from pir.graph.passes.specialization import specialize
 from pir.ir import dtypes, functions
-from pir.ir.context import collector_paused, session
+from pir.ir.context import session
 from pir.ir.passes import INLINING, run_pipeline
 from pir.kernel.core import abi
 from pir.kernel.cpu import machine_code, toolchain
-from pir.kernel.cuda.compilation import take_kernels
+from pir.kernel.cpu.backend import CpuBackend
+from pir.kernel.cuda.backend import CudaBackend
 from pir.runtime import Model, mpi, pirx
 from pir.runtime.artifact import Artifact, Input, Launch, Output
 from pir.runtime.host import usable_cores
+from pir.runtime.weights import place
 
 PHASES = ("fusing", "lowering", "scheduling", "generating code")
 OnPhase = Callable[[str, ir.Module], None]  # called as each phase begins
@@ -101,7 +103,7 @@ def build_artifacts(
     check_program(program)
     if check_accuracy and not optimize:
         raise Error("the plain path has no fusions whose accuracy could be checked")
-    family = parse_target(target)
+    backend = backend_named(target)
     source, program = program._source, program.clone()
     with session():
         run_pipeline(program.module, "pd-expand")  # the cache's key must cover what users' ops mean
@@ -110,12 +112,12 @@ def build_artifacts(
             run_pipeline(program.module, "pd-defer-squeezes")
         specialize(main, shapes or {})
         ranks = partition(program.module)
-    if ranks and isinstance(family, gpus.Target):
+    if ranks and not backend.can_shard:
         raise Error("a sharded program can only be compiled for the CPU")
-    choices = family, optimize, winograd, check_accuracy
+    choices = backend, optimize, winograd, check_accuracy
     is_under_mpi = ranks > 1 and not every_rank
     processes = 1 if is_under_mpi else usable_cores()  # not every MPI survives a fork
-    build = memoize(lambda: _build(program.clone(), *choices, on_phase, reuse, processes))
+    with_weights = None
     for rank in [mpi.join(ranks).rank] if is_under_mpi else range(ranks or 1):
         with session():
             weights: Weights = program.weights
@@ -124,36 +126,43 @@ def build_artifacts(
             program.module.operation.write_bytecode(bytecode := io.BytesIO())
         key = cache.key_of(bytecode.getvalue(), weights, (*choices, rank))
         if not reuse or (artifact := cache.fetch(key)) is None:
-            artifact = dataclasses.replace(build()(weights), rank=rank, ranks=ranks or 1)
+            if with_weights is None:
+                artifact, with_weights = _build(
+                    program.clone(), weights, *choices, on_phase, reuse, processes
+                )
+            else:
+                artifact = with_weights(weights)
+            artifact = dataclasses.replace(artifact, rank=rank, ranks=ranks or 1)
             cache.store(key, artifact)
         yield dataclasses.replace(artifact, source=source, metadata=dict(program.metadata))
 
 
-def parse_target(target: str) -> Target | gpus.Target:
-    kind, colon, cpu = str(target).partition(":")
+def backend_named(target: str) -> Backend:
+    kind = str(target).partition(":")[0]
     if kind.startswith("cuda"):
-        return gpus.target_named(target)
+        return CudaBackend.named(target)
     if kind != "cpu":
         raise Error(f"unknown target '{target}'; the targets are cpu, cpu:<LLVM CPU name> and cuda")
-    return target_named(cpu if colon else "native")
+    return CpuBackend.named(target)
 
 
 def _build(
     program: Program,
-    family: Target | gpus.Target,
+    weights: Weights,
+    backend: Backend,
     optimize: bool,
     winograd: bool,
     check_accuracy: bool,
     on_phase: OnPhase,
     reuse: bool,
     processes: int,
-) -> Callable[[Weights], Artifact]:
-    """Generates the code, which does not depend on the elements of the weights."""
-    target, gpu = (family.host, family) if isinstance(family, gpus.Target) else (family, None)
+) -> tuple[Artifact, Callable[[Weights], Artifact]]:
+    """Also gives a function that joins the same code with other weights."""
+    target = backend.cpu
     module, options = program.module, f"optimize={int(optimize)} cpu={target.cpu}"
-    with session(), collector_paused():
+    with session(), _collector_paused():
         on_phase("fusing", module)
-        fusing = f"{options} backend={GPU if gpu else CPU} winograd={int(winograd)}"
+        fusing = f"{options} backend={backend.name} winograd={int(winograd)}"
         _fuse(module, fusing, check_accuracy)
         inputs, outputs = _signature(functions.main_function(module.operation))
         with_hoisted = program.clone().module
@@ -162,38 +171,40 @@ def _build(
         on_phase("lowering", module)
         run_pipeline(module, "cinn-to-linalg", "cse")
         on_phase("scheduling", module)
-        kernels = take_kernels(module, gpu) if gpu else None
+        device = backend.take_kernels(module)
         units.name_by_content(module.operation, target, optimize)
         with units.compiling(module.operation, target, optimize, reuse, processes) as kernel_code:
+            gc.collect(0)  # the garbage of the passes, now that this delays nobody else
             on_phase("generating code", module)
             run_pipeline(module, f"linalg-to-llvm-pipeline{{{options}}}")
             host_code = machine_code.emit_object(module.operation, target.machine, target.cpu)
+            tables = module.operation.attributes
+            prepare = partial(_prepare, with_hoisted, [name.value for name in tables[abi.WEIGHTS]])
+            prepared = prepare(weights)  # while other processes compile kernels
             object_files = [host_code, *kernel_code()]
-        tables = module.operation.attributes
-        names = [name.value for name in tables[abi.WEIGHTS]]
         checks = tuple(message.value for message in tables[abi.CHECKS])
         labels = [[name.value for name in label] for label in tables[abi.LAUNCHES]]
-    images = kernels.images() if kernels else []
+    images = device.images()
     code = Artifact(
         library=toolchain.link(object_files, target.machine),
         inputs=inputs,
         outputs=outputs,
-        weights=(),
+        weights=(*prepared, *images),
         checks=checks,
         launches=tuple(Launch(kernel, tuple(layers)) for kernel, *layers in labels),
         machine=target.machine,
         cpu_features=target.features,
         metadata={},
-        gpu=kernels.gpu if kernels else None,
+        gpu=device.gpu,
     )
+    return code, lambda others: dataclasses.replace(code, weights=(*prepare(others), *images))
 
-    def with_weights(weights: Weights) -> Artifact:
-        with session():
-            prepared = run_hoisted(with_hoisted.operation, weights)
-        used = [_stored(prepared[name]) for name in names]
-        return dataclasses.replace(code, weights=(*used, *images))
 
-    return with_weights
+def _prepare(module: ir.Module, names: Sequence[str], weights: Weights) -> tuple[np.ndarray, ...]:
+    """The weights that the code reads, as it reads them. `module` has the hoisted functions."""
+    with session():
+        prepared = run_hoisted(module.operation, weights)
+    return place([_stored(prepared[name]) for name in names])
 
 
 def _fuse(module: ir.Module, options: str, check_accuracy: bool) -> None:

@@ -65,12 +65,12 @@ def linalg_pipeline(
 @pipeline
 def linalg_to_llvm_pipeline(*, optimize: bool = True, cpu: str = "") -> list[str]:
     """From what `linalg-pipeline` makes to the LLVM dialect."""
-    return [*_to_launchers(optimize, cpu), "host-to-llvm", *_bufferize_and_convert()]
+    return [*_to_launchers(optimize, cpu), "host-to-llvm", *conversion_passes()]
 
 
-def kernel_to_llvm_passes(optimize: bool, cpu: str) -> list[str]:
-    """The same for a module that holds kernels alone, whose declarations nothing then uses."""
-    return [*_to_launchers(optimize, cpu), "symbol-dce", *_bufferize_and_convert()]
+def launcher_passes(optimize: bool, cpu: str) -> list[str]:
+    """The first half of that, for a module of kernels alone, whose declarations nothing uses."""
+    return [*_to_launchers(optimize, cpu), "symbol-dce"]
 
 
 def _to_launchers(optimize: bool, cpu: str) -> list[str]:
@@ -78,21 +78,22 @@ def _to_launchers(optimize: bool, cpu: str) -> list[str]:
     return [*scheduling, "cpu-bind-buffers"]
 
 
-def _bufferize_and_convert() -> list[str]:
+def conversion_passes(has_tensors: bool = True) -> list[str]:
+    """From launchers to the LLVM dialect. Only those of the plain path still hold tensors."""
+
+    def for_tensors(*passes: str) -> tuple[str, ...]:
+        return passes if has_tensors else ()
+
     return [
         "arith-expand{include-bf16=true}",  # before folding makes other conversions of these
-        "eliminate-empty-tensors",
-        "one-shot-bufferize{allow-unknown-ops}",
+        *for_tensors("eliminate-empty-tensors", "one-shot-bufferize{allow-unknown-ops}"),
         "canonicalize",
-        "cpu-use-services",
-        "convert-linalg-to-loops",
+        *for_tensors("cpu-use-services", "convert-linalg-to-loops"),
         "cpu-legalize",
-        "expand-strided-metadata",
-        "lower-affine",
-        "arith-expand{include-bf16=true}",
+        *for_tensors("expand-strided-metadata", "lower-affine", "arith-expand{include-bf16=true}"),
         "convert-scf-to-cf",
         "convert-vector-to-llvm",
-        "finalize-memref-to-llvm",
+        *for_tensors("finalize-memref-to-llvm"),
         "convert-to-llvm",
         "reconcile-unrealized-casts",
     ]

@@ -12,11 +12,12 @@ from mlir import ir
 from pir.contract.targets import Target
 from pir.contract.verifier import cpu_kernels
 from pir.driver import cache, workers
-from pir.driver.pipelines import kernel_to_llvm_passes
+from pir.driver.pipelines import conversion_passes, launcher_passes
 from pir.ir import functions
-from pir.ir.passes import run_pipeline
+from pir.ir.memo import per_context
+from pir.ir.passes import pass_manager
 from pir.kernel.core import abi
-from pir.kernel.cpu import machine_code, schedule
+from pir.kernel.cpu import machine_code, plain, schedule
 
 _KERNELS_PER_HELPER = 6  # fewer are not worth a process
 
@@ -85,10 +86,16 @@ def _compile(unit: ir.Module, target: Target, optimize: bool) -> _Compiled:
     log: list[logging.LogRecord] = []
     schedule.log.addFilter(log.append)  # which returns None, and so drops the record
     try:
-        run_pipeline(unit, *kernel_to_llvm_passes(optimize, target.cpu))
+        _manager(*launcher_passes(optimize, target.cpu)).run(unit.operation)
     finally:
         schedule.log.removeFilter(log.append)
+    has_tensors = any(plain.BODY_IN_LINALG in op.attributes for op in unit.body.operations)
+    _manager(*conversion_passes(has_tensors)).run(unit.operation)
     return _Compiled(machine_code.emit_object(unit.operation, target.machine, target.cpu), log)
+
+
+# A pass manager gathers its patterns on its first run, which takes longer than a small kernel.
+_manager = per_context(pass_manager)
 
 
 def _warned(compiled: _Compiled) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 from mlir import ir
 
 import pir.graph.passes  # noqa: F401 (registers the dialects)
+from pir import _collector_paused
 from pir.errors import Error, check
 from pir.formats import mlir as mlir_format
 from pir.formats import paddle as paddle_format
@@ -26,7 +27,7 @@ from pir.graph.core.tensor import Tensor
 from pir.graph.passes.parameters import weights_named_in
 from pir.graph.passes.weight_inputs import turn_into_inputs
 from pir.ir import cloning, functions
-from pir.ir.context import collector_paused, session
+from pir.ir.context import session
 from pir.ir.passes import run_pipeline
 from pir.runtime.files import checked_path, in_file
 from pir.runtime.model_files import find_model, fingerprint, is_mlir
@@ -173,7 +174,7 @@ def load(
     """
     path = find_model(Path(checked_path(path)))
     weights = None if weights is None else Path(checked_path(weights))
-    with session(), collector_paused():
+    with session(), _collector_paused():
         if not is_mlir(path):
             program = Program(*paddle_format.read(path, weights, shapes))
             program._source = fingerprint(path, weights)
@@ -186,5 +187,5 @@ def load_buffers(
     program: bytes, weights: bytes, *, shapes: paddle_format.Shapes | None = None
 ) -> Program:
     """Like `load`, from the contents of a Paddle model's two files."""
-    with session(), collector_paused():
+    with session(), _collector_paused():
         return Program(*paddle_format.read_buffers(program, weights, shapes))

@@ -8,11 +8,13 @@ from mlir import ir
 
 from pir.errors import Error
 from pir.ir import dtypes
+from pir.ir.memo import per_context
 from pir.symbolic import Sizes
 
 
-def integer(value: int) -> ir.Attribute:
-    return ir.IntegerAttr.get(ir.IntegerType.get_signless(64), value)
+@per_context
+def integer(value: int, bits: int = 64, /) -> ir.Attribute:
+    return ir.IntegerAttr.get(ir.IntegerType.get_signless(bits), value)
 
 
 def strings(values: list[str]) -> ir.Attribute:

@@ -1,6 +1,5 @@
 """The context that programs live in, and MLIR's diagnostics as `pir.Error`."""
 
-import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -9,7 +8,7 @@ from mlir import ir
 
 from pir import _compiler_lock
 from pir.errors import Error
-from pir.ir import native
+from pir.ir import memo, native
 from pir.ir.locations import LocatedError, with_place
 
 
@@ -18,6 +17,7 @@ def _context() -> ir.Context:
     context = ir.Context()
     context.enable_multithreading(False)  # or a call from MLIR's threads into Python deadlocks
     context.load_all_available_dialects()
+    memo.lasting_contexts.append(context)
     return context
 
 
@@ -37,15 +37,3 @@ def session(context: ir.Context | None = None) -> Iterator[None]:
             raise Error("\n".join(found) or error.message) from None
         except LocatedError as error:
             raise Error(with_place(error.location, str(error))) from None
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """For use in a session. Passes make many objects and few cycles, so collecting finds little."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

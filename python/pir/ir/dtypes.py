@@ -10,6 +10,7 @@ import numpy as np
 from mlir import ir
 
 from pir.errors import Error
+from pir.ir.memo import per_context
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ class DType:
         """Whether this is a signed integer."""
         return self.name.startswith(("int", "index"))
 
-    @property
+    @cached_property
     def bytes(self) -> int:
         return max(1, self.bits // 8)
 
@@ -66,7 +67,7 @@ class DType:
     def holds(self, number: float) -> bool:
         return self.real.lowest <= number <= self.real.highest
 
-    @property
+    @cached_property
     def widened(self) -> DType:
         """The dtype that arithmetic on this one is done in."""
         return float32 if self.is_float and self.bits < 32 else self
@@ -76,6 +77,7 @@ class DType:
         return ir.IntegerType.get_unsigned(8) if self is uint8 else self.signless_type
 
     @property
+    @per_context
     def signless_type(self) -> ir.Type:
         """The type in linalg and below, where ops rather than types know the sign."""
         if self.is_complex:
@@ -131,4 +133,11 @@ def as_pairs(array: np.ndarray) -> np.ndarray:
 
 def find(dtype: object) -> DType | None:
     """By its name, or by its type in Python, NumPy or MLIR."""
+    if isinstance(dtype, ir.Type):
+        return _of_type(dtype)
     return _BY_NAME.get(dtype.__name__ if isinstance(dtype, type) else str(dtype))
+
+
+@per_context
+def _of_type(type: ir.Type) -> DType | None:
+    return _BY_NAME.get(str(type))

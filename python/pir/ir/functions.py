@@ -59,6 +59,13 @@ def body(operation: ir.Operation | ir.OpView, region: int = 0) -> ir.Block:
     return operation.regions[region].blocks[0]
 
 
+def blocks_in(operation: ir.Operation) -> list[ir.Block]:
+    """Those of all its regions."""
+    if not len(regions := operation.regions):  # even an empty iterator ends by a slow C++ throw
+        return []
+    return [block for region in regions for block in region.blocks]
+
+
 def block_of(value: ir.Value) -> ir.Block:
     return value.owner if isinstance(value, ir.BlockArgument) else value.owner.operation.block
 
@@ -139,6 +146,8 @@ def fits_type(shape: ir.Attribute, sizes: Sequence[int]) -> bool:
 
 def nested_operations(root: ir.Operation) -> list[ir.Operation]:
     """The root and every op in it, inner ones first."""
+    if not len(root.regions):
+        return [root.operation]
     found: list[ir.Operation] = []
 
     def collect(operation: ir.Operation) -> ir.WalkResult:
@@ -152,7 +161,7 @@ def nested_operations(root: ir.Operation) -> list[ir.Operation]:
 def outer_operands(operation: ir.Operation) -> list[ir.Value]:
     """Its operands, and the values from outside that its regions use."""
     found = dict.fromkeys(operation.operands)
-    for block in (block for region in operation.regions for block in region.blocks):
+    for block in blocks_in(operation):
         inside = set(block.arguments)
         for view in block.operations:
             found |= dict.fromkeys(v for v in outer_operands(view.operation) if v not in inside)

@@ -1,8 +1,5 @@
 """MLIR's locations, and the errors that have one. A name in a location is that of a layer."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from mlir import ir
 
 from pir.errors import Error
@@ -16,16 +13,18 @@ class LocatedError(Error):
         self.location = location
 
 
-@contextmanager
-def errors_at(operation: ir.Operation) -> Iterator[None]:
-    """Gives errors the op's name and location, unless they have one."""
-    name, location = operation.name, operation.location
-    try:
-        yield
-    except LocatedError:
-        raise
-    except Error as error:
-        raise LocatedError(location, f"'{name}' op {error}") from None
+class errors_at:
+    """A context that gives errors the op's name and location, unless they have one."""
+
+    def __init__(self, operation: ir.Operation) -> None:
+        self._name, self._location = operation.name, operation.location  # the op may be erased
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Error) and not isinstance(error, LocatedError):
+            raise LocatedError(self._location, f"'{self._name}' op {error}") from None
 
 
 def layer_names(location: ir.Location) -> list[str]:

@@ -50,9 +50,13 @@ def pipeline(function: F) -> F:
 
 
 def run_pipeline(module: ir.Module, *passes: str, verify: bool = False) -> None:
+    pass_manager(*passes, verify=verify).run(module.operation)
+
+
+def pass_manager(*passes: str, verify: bool = False) -> PassManager:
     manager = PassManager.parse(f"builtin.module({','.join(passes)})")
     manager.enable_verifier(verify)
-    manager.run(module.operation)
+    return manager
 
 
 def _register(

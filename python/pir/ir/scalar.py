@@ -12,6 +12,7 @@ from pir import symbolic
 from pir.ir import dtypes
 from pir.ir.attributes import integer
 from pir.ir.dtypes import DType
+from pir.ir.memo import per_context
 from pir.symbolic import Atom, Call, Size
 
 _INTEGER_PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
@@ -52,6 +53,8 @@ def _comparison(relation: str) -> Callable[[Scalar, Operand], Scalar]:
 
 
 class Scalar:
+    __slots__ = ("dtype", "lanes", "value")
+
     def __init__(self, value: ir.Value, dtype: DType, lanes: int | None = None) -> None:
         self.value, self.dtype, self.lanes = value, dtype, lanes
 
@@ -142,11 +145,19 @@ class Scalar:
 Operand: TypeAlias = Scalar | float
 
 
-def type_of(dtype: DType, lanes: int | None = None) -> ir.Type:
+@per_context
+def type_of(dtype: DType, lanes: int | None = None, /) -> ir.Type:
     return ir.VectorType.get([lanes], dtype.signless_type) if lanes else dtype.signless_type
 
 
 def constant(number: float, dtype: DType, lanes: int | None = None) -> Scalar:
+    attribute = _number(number, repr(number), dtype, lanes)
+    return Scalar(create("arith.constant", type_of(dtype, lanes), value=attribute), dtype, lanes)
+
+
+@per_context
+def _number(number: float, _text: str, dtype: DType, lanes: int | None) -> ir.Attribute:
+    """The text keeps -0.0 apart from 0.0, which it equals."""
     element = dtype.signless_type
     attribute: ir.Attribute
     if dtype.is_float:
@@ -154,10 +165,7 @@ def constant(number: float, dtype: DType, lanes: int | None = None) -> Scalar:
     else:
         half = 1 << (dtype.bits - 1)
         attribute = ir.IntegerAttr.get(element, (int(number) + half) % (2 * half) - half)
-    type = type_of(dtype, lanes)
-    if lanes:
-        attribute = ir.DenseElementsAttr.get_splat(type, attribute)
-    return Scalar(create("arith.constant", type, value=attribute), dtype, lanes)
+    return ir.DenseElementsAttr.get_splat(type_of(dtype, lanes), attribute) if lanes else attribute
 
 
 def compute_size(

@@ -8,6 +8,7 @@ from mlir import ir
 from pir.errors import Error
 from pir.ir import dtypes
 from pir.ir.dtypes import DType
+from pir.ir.memo import per_context
 from pir.symbolic import Size, Sizes, product
 
 
@@ -33,6 +34,11 @@ class TensorSpec:
 
 def tensor_type(shape: Sequence[Size | str | None], element: ir.Type) -> ir.RankedTensorType:
     """Each size that is no number becomes `?`."""
+    return _tensor_type(tuple(shape), element)
+
+
+@per_context
+def _tensor_type(shape: tuple[Size | str | None, ...], element: ir.Type) -> ir.RankedTensorType:
     if any(isinstance(size, int) and not dtypes.int64.holds(size) for size in shape):
         raise Error(f"the shape {list(shape)} does not fit in 64 bits")
     dynamic = ir.ShapedType.get_dynamic_size()

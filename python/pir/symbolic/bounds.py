@@ -1,7 +1,6 @@
 """Proofs of inequalities. False means "not proved", never "the opposite holds"."""
 
 from collections.abc import Callable
-from functools import lru_cache
 
 from pir.symbolic.counterexamples import is_ever_negative
 from pir.symbolic.division import divide
@@ -12,6 +11,7 @@ from pir.symbolic.expression import (
     Size,
     Symbol,
     length_of,
+    memoized,
     split_linear,
     terms_of,
 )
@@ -21,6 +21,7 @@ _MAX_LENGTH = 150  # of an expression that is worth a search
 _BUDGET = 5000  # for the lengths of all that one search looks at
 
 
+@memoized
 def at_most(small: Size, large: Size) -> bool:
     return small == large or is_nonnegative(large - small)
 
@@ -33,7 +34,7 @@ def is_nonnegative(size: Size) -> bool:
     return size >= 0 if isinstance(size, int) else _prove(size)
 
 
-@lru_cache(maxsize=1 << 14)
+@memoized
 def _prove(size: Size) -> bool:
     """The search is exponential, so it has a budget, which does not depend on earlier proofs."""
     answers: dict[Size, bool] = {}
@@ -87,7 +88,7 @@ def _by_bounds(size: Expr, is_nonnegative: Callable[[Size], bool]) -> bool:
     return leftover == 0 and is_nonnegative(times * multiple + rest)
 
 
-@lru_cache(maxsize=1 << 12)
+@memoized
 def _has_no_minus(size: Size) -> bool:
     """Whether the size is made only of things that are not negative."""
 

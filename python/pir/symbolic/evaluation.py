@@ -6,7 +6,7 @@ from functools import reduce
 from typing import Any, TypeVar
 
 from pir.errors import Error
-from pir.symbolic.expression import FUNCTIONS, Atom, Call, Size, terms_of
+from pir.symbolic.expression import FUNCTIONS, Atom, Call, Size, memoized, terms_of
 
 T = TypeVar("T")
 
@@ -24,17 +24,24 @@ def evaluate(size: Size, of_atom: Callable[[Atom], T], of_int: Callable[[int], T
 
 def substitute(size: Size, values: Mapping[Any, Size]) -> Size:
     """Replaces atoms, at any depth, and simplifies."""
-
-    def of_atom(atom: Atom) -> Size:
-        if atom in values:
-            return values[atom]
-        if isinstance(atom, Call):
-            return FUNCTIONS[atom.function](*(substitute(s, values) for s in atom.operands))
-        return atom.expr
-
     if isinstance(size, int):
         return size
-    return of_atom(size.atom) if size.atom else evaluate(size, of_atom, int)
+    if size.atom:
+        return _substitute_atom(size.atom, values)
+    return _with_atoms(size, tuple([(a, _substitute_atom(a, values)) for a in size.atoms]))
+
+
+def _substitute_atom(atom: Atom, values: Mapping[Any, Size]) -> Size:
+    if atom in values:
+        return values[atom]
+    if isinstance(atom, Call):
+        return FUNCTIONS[atom.function](*[substitute(size, values) for size in atom.operands])
+    return atom.expr
+
+
+@memoized
+def _with_atoms(size: Size, values: tuple[tuple[Atom, Size], ...]) -> Size:
+    return evaluate(size, dict(values).__getitem__, int)
 
 
 class NotStatic(Error):

@@ -3,13 +3,17 @@
 A constant is always a plain `int`, so static and dynamic sizes go through the same code, and `==`
 on two sizes means "provably equal". There is no remainder atom: `a % b` is `a - a // b * b`, which
 lets an index that was split into digits recombine by cancellation.
+
+Atoms and expressions are interned, as MLIR's types are: equal ones are the same object. Comparing
+and hashing them therefore costs nothing, and arithmetic on them can be memoised.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias
+from weakref import WeakValueDictionary
 
 from pir.errors import Error
 
@@ -17,32 +21,19 @@ from pir.errors import Error
 FUNCTIONS: dict[str, Callable[..., Size]] = {}
 
 
+_interned: WeakValueDictionary[object, Any] = WeakValueDictionary()
+memoized = lru_cache(maxsize=1 << 15, typed=True)
+
+
 class Atom:
     """A factor that polynomial arithmetic cannot look into."""
 
-    def __init__(self, text: str, operands: Sizes, depth: int, key: tuple[object, ...]) -> None:
-        # Every analysis uses the same names, so a hash of the text alone would clog the caches.
-        self._key, self._hash = key, hash(key)
-        self.text = text
-        self.operands = operands
-        self.depth = depth  # exceeds that of every atom in its operands and bounds
-        self.length: int = 1 + sum(map(length_of, operands))
-
-    @cached_property
-    def symbols(self) -> frozenset[Symbol]:
-        return symbols_of(*self.operands)
-
-    @cached_property
-    def expr(self) -> Expr:
-        return Expr({(self,): 1})
-
-    def __eq__(self, other: object) -> bool:
-        if self is other:
-            return True
-        return isinstance(other, Atom) and self._hash == other._hash and self._key == other._key
-
-    def __hash__(self) -> int:
-        return self._hash
+    text: str
+    operands: Sizes = ()
+    depth: int  # exceeds that of every atom in its operands and bounds
+    length = 1  # how many symbols and calls it has when it is written out
+    symbols: frozenset[Symbol]
+    expr: Expr
 
     def __lt__(self, other: Atom) -> bool:
         return self.text < other.text
@@ -51,71 +42,69 @@ class Atom:
 class Symbol(Atom):
     """An unknown integer between inclusive bounds, which `origin` says how to obtain."""
 
-    def __init__(
-        self, name: str, low: Size | None = 0, high: Size | None = None, origin: object = None
-    ) -> None:
-        bounds = [bound for bound in (low, high) if bound is not None]
-        # MLIR's values raise an error if they are compared with None.
-        super().__init__(name, (), _depth_above(bounds), (name, low, high, origin is None, origin))
-        self.low, self.high, self.origin = low, high, origin
+    low: Size | None
+    high: Size | None
+    origin: object
 
-    @cached_property
-    def symbols(self) -> frozenset[Symbol]:
-        return frozenset([self])
+    def __new__(
+        cls, name: str, low: Size | None = 0, high: Size | None = None, origin: object = None
+    ) -> Self:
+        # MLIR's values raise an error if they are compared with anything else.
+        key = name, low, high, type(origin), origin
+        if (self := _interned.get(key)) is None:
+            self = _interned[key] = super().__new__(cls)
+            self.text, self.low, self.high = name, low, high
+            self.depth, self.symbols = _depth_above((low, high)), frozenset([self])
+            self.expr = Expr({(self,): 1})
+        self.origin = origin  # an equal value may be a new one at an erased one's address
+        return self
 
 
 class Call(Atom):
     """One of `FUNCTIONS`, applied to sizes."""
 
-    def __init__(self, function: str, operands: Iterable[Size]) -> None:
-        operands = tuple(operands)
-        text = f"{function}({', '.join(map(str, operands))})"
-        super().__init__(text, operands, _depth_above(operands), (function, operands))
-        self.function = function
+    function: str
+
+    def __new__(cls, function: str, operands: Iterable[Size]) -> Self:
+        key = function, (operands := tuple(operands))
+        if (self := _interned.get(key)) is None:
+            self = _interned[key] = super().__new__(cls)
+            self.function, self.operands = key
+            self.text = f"{function}({', '.join(map(str, operands))})"
+            self.depth, self.symbols = _depth_above(operands), symbols_of(*operands)
+            self.length = 1 + sum(map(length_of, operands))
+            self.expr = Expr({(self,): 1})
+        return self
 
 
 class Expr:
     """A size that is not a constant."""
 
-    def __init__(self, terms: dict[Monomial, int]) -> None:
-        self.terms = terms
-        self._hash = hash(frozenset(terms.items()))
+    __slots__ = ("__weakref__", "atom", "atoms", "symbols", "terms")
 
-    @cached_property
-    def atoms(self) -> frozenset[Atom]:
-        return frozenset(atom for monomial in self.terms for atom in monomial)
+    terms: dict[Monomial, int]
+    atoms: frozenset[Atom]
+    symbols: frozenset[Symbol]
+    atom: Atom | None  # the one that it consists of, if it is that simple
 
-    @cached_property
-    def symbols(self) -> frozenset[Symbol]:
-        return frozenset(symbol for atom in self.atoms for symbol in atom.symbols)
-
-    @cached_property
-    def atom(self) -> Atom | None:
-        """The atom that this expression consists of, if it is that simple."""
-        (monomial, coefficient), *others = self.terms.items()
-        return monomial[0] if coefficient == 1 and len(monomial) == 1 and not others else None
+    def __new__(cls, terms: dict[Monomial, int]) -> Self:
+        if (self := _interned.get(key := frozenset(terms.items()))) is None:
+            self = _interned[key] = super().__new__(cls)
+            self.terms, self.atoms = terms, frozenset().union(*terms)
+            self.symbols = frozenset().union(*[atom.symbols for atom in self.atoms])
+            first, *_ = self.atoms
+            self.atom = first if terms == {(first,): 1} else None
+        return self
 
     def __add__(self, other: Size) -> Size:
-        if not isinstance(other, int | Expr):
+        if not isinstance(other, _SIZES):
             return self._refuse(other)
-        if other == 0:
-            return self
-        terms = dict(self.terms)
-        for monomial, coefficient in terms_of(other):
-            terms[monomial] = terms.get(monomial, 0) + coefficient
-        return from_terms(terms)
+        return _add(self, other, 1) if other else self
 
     def __mul__(self, other: Size) -> Size:
-        if not isinstance(other, int | Expr):
+        if not isinstance(other, _SIZES):
             return self._refuse(other)
-        if other == 1:
-            return self
-        terms: dict[Monomial, int] = {}
-        for right, factor in terms_of(other):
-            for left, coefficient in self.terms.items():
-                monomial = tuple(sorted(left + right)) if left and right else left or right
-                terms[monomial] = terms.get(monomial, 0) + coefficient * factor
-        return from_terms(terms)
+        return self if other == 1 else _multiply(self, other)
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -124,13 +113,13 @@ class Expr:
         return self * -1
 
     def __sub__(self, other: Size) -> Size:
-        return self + -other if isinstance(other, int | Expr) else self._refuse(other)
+        return _add(self, other, -1) if isinstance(other, _SIZES) else self._refuse(other)
 
     def __rsub__(self, other: Size) -> Size:
         return -self + other
 
     def __floordiv__(self, other: Size) -> Size:
-        if not isinstance(other, int | Expr):
+        if not isinstance(other, _SIZES):
             return self._refuse(other)
         return FUNCTIONS["floordiv"](self, other)
 
@@ -138,7 +127,7 @@ class Expr:
         return FUNCTIONS["floordiv"](other, self) if isinstance(other, int) else self._refuse(other)
 
     def __mod__(self, other: Size) -> Size:
-        if not isinstance(other, int | Expr):
+        if not isinstance(other, _SIZES):
             return self._refuse(other)
         return self - self // other * other
 
@@ -156,12 +145,6 @@ class Expr:
     if not TYPE_CHECKING:  # or an `Expr` would pass for an `int`
         __index__ = _not_known
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Expr) and self._hash == other._hash and self.terms == other.terms
-
-    def __hash__(self) -> int:
-        return self._hash
-
     def __repr__(self) -> str:
         text = ""
         for monomial, coefficient in sorted(self.terms.items(), key=lambda t: (not t[0], t[0])):
@@ -175,10 +158,30 @@ class Expr:
 Size: TypeAlias = int | Expr
 Sizes: TypeAlias = tuple[Size, ...]
 Monomial: TypeAlias = tuple[Atom, ...]
+_SIZES = int, Expr
+
+
+@memoized
+def _add(left: Expr, right: Size, sign: int) -> Size:
+    terms = dict(left.terms)
+    for monomial, coefficient in terms_of(right):
+        terms[monomial] = terms.get(monomial, 0) + sign * coefficient
+    return from_terms(terms)
+
+
+@memoized
+def _multiply(left: Expr, right: Size) -> Size:
+    terms: dict[Monomial, int] = {}
+    for second, factor in terms_of(right):
+        for first, coefficient in left.terms.items():
+            monomial = tuple(sorted(first + second)) if first and second else first or second
+            terms[monomial] = terms.get(monomial, 0) + coefficient * factor
+    return from_terms(terms)
 
 
 def from_terms(terms: dict[Monomial, int]) -> Size:
-    terms = {monomial: coefficient for monomial, coefficient in terms.items() if coefficient}
+    if 0 in terms.values():
+        terms = {monomial: coefficient for monomial, coefficient in terms.items() if coefficient}
     return Expr(terms) if any(terms) else terms.get((), 0)
 
 
@@ -199,15 +202,18 @@ def atoms_of(*sizes: Size) -> Iterator[Atom]:
             yield from sorted(size.atoms)
 
 
+@memoized
 def symbols_of(*sizes: Size) -> frozenset[Symbol]:
-    return frozenset().union(*(size.symbols for size in sizes if isinstance(size, Expr)))
+    return frozenset().union(*[size.symbols for size in sizes if isinstance(size, Expr)])
 
 
+@memoized
 def length_of(size: Size) -> int:
     """How many symbols and calls it has when it is written out."""
     return sum(atom.length for monomial, _ in terms_of(size) for atom in monomial)
 
 
+@memoized
 def split_linear(size: Size, atom: Atom) -> tuple[Size, Size]:
     """(slope, rest) such that size = slope * atom + rest."""
     slope: dict[Monomial, int] = {}
@@ -221,6 +227,6 @@ def split_linear(size: Size, atom: Atom) -> tuple[Size, Size]:
     return from_terms(slope), from_terms(rest)
 
 
-def _depth_above(sizes: Iterable[Size]) -> int:
+def _depth_above(sizes: Iterable[Size | None]) -> int:
     depths = (atom.depth for size in sizes if isinstance(size, Expr) for atom in size.atoms)
     return 1 + max(depths, default=0)

@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterable
-from functools import lru_cache
 
 from pir.symbolic.bounds import at_most, differ, is_nonnegative
 from pir.symbolic.division import divide
-from pir.symbolic.expression import FUNCTIONS, Call, Expr, Size, from_terms, terms_of
+from pir.symbolic.expression import FUNCTIONS, Call, Expr, Size, from_terms, memoized, terms_of
 
 
 def floordiv(dividend: Size, divisor: Size) -> Size:
@@ -22,20 +21,22 @@ def ceildiv(dividend: Size, divisor: Size) -> Size:
     return floordiv(dividend + divisor - 1, divisor)
 
 
+@memoized
 def minimum(*sizes: Size) -> Size:
     return _extreme("min", sizes, at_most)
 
 
+@memoized
 def maximum(*sizes: Size) -> Size:
     return _extreme("max", sizes, lambda a, b: at_most(b, a))
 
 
+@memoized
 def broadcast(*sizes: Size) -> Size:
     """The size that these broadcast to, given that they do."""
     distinct = [size for size in _flatten("broadcast", sizes) if size != 1]
-    for size in sorted(distinct, key=lambda size: isinstance(size, Expr)):
-        if differ(size, 1) or math.gcd(*(c for _, c in terms_of(size))) > 1:
-            return size
+    if decisive := list(filter(_is_never_one, distinct)):
+        return min(decisive, key=lambda size: isinstance(size, Expr))
     return _call("broadcast", distinct) if distinct else 1
 
 
@@ -49,7 +50,7 @@ def product(sizes: Iterable[Size]) -> Size:
 FUNCTIONS.update(floordiv=floordiv, min=minimum, max=maximum, broadcast=broadcast)
 
 
-@lru_cache(maxsize=1 << 14)
+@memoized
 def _floordiv(dividend: Size, divisor: Size) -> Size:
     if isinstance(divisor, int) and divisor < 0:
         return floordiv(-dividend, -divisor)
@@ -61,6 +62,11 @@ def _floordiv(dividend: Size, divisor: Size) -> Size:
     if len(divisor.terms) > 1:  # long division would only scatter the dividend
         quotient, rest = 0, dividend
     return quotient + Call("floordiv", (rest, divisor)).expr
+
+
+@memoized
+def _is_never_one(size: Size) -> bool:
+    return differ(size, 1) or math.gcd(*(c for _, c in terms_of(size))) > 1
 
 
 def _by_constant(dividend: Size, divisor: int) -> Size:

@@ -4,13 +4,18 @@ import itertools
 from collections.abc import Sequence
 from typing import TypeVar
 
-from pir.symbolic.expression import Size, Sizes
+from pir.symbolic.expression import Size, Sizes, memoized
 from pir.symbolic.functions import floordiv, product
 
 T = TypeVar("T")
 
 
 def linearize(index: Sequence[Size], shape: Sequence[Size]) -> Size:
+    return _linearize(tuple(index), tuple(shape))
+
+
+@memoized
+def _linearize(index: Sizes, shape: Sizes) -> Size:
     position: Size = 0
     for digit, size in zip(index, shape, strict=True):
         position = position * size + digit
@@ -28,16 +33,16 @@ def delinearize(position: Size, shape: Sequence[Size]) -> Sizes:
 
 def squeeze(index: Sequence[Size], shape: Sequence[Size]) -> Sizes:
     """The digits for the axes whose size is not 1."""
-    return tuple(digit for digit, size in zip(index, shape, strict=True) if size != 1)
+    return tuple([digit for digit, size in zip(index, shape, strict=True) if size != 1])
 
 
 def unsqueeze(digits: Sequence[Size], shape: Sequence[Size]) -> Sizes:
     rest = iter(digits)
-    return tuple(0 if size == 1 else next(rest) for size in shape)
+    return tuple([0 if size == 1 else next(rest) for size in shape])
 
 
 def without_units(shape: Sequence[Size]) -> Sizes:
-    return squeeze(shape, shape)
+    return tuple([size for size in shape if size != 1])
 
 
 def real_axes(shape: Sequence[Size]) -> list[int]:
@@ -64,7 +69,7 @@ def matching_axes(old: Sizes, new: Sizes) -> list[tuple[list[int], list[int]]]:
 
 
 def permuted(items: Sequence[T], perm: Sequence[int]) -> tuple[T, ...]:
-    return tuple(items[axis] for axis in perm)
+    return tuple([items[axis] for axis in perm])
 
 
 def replaced(items: Sequence[Size], axis: int, *new: Size) -> Sizes:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from pir.errors import Error
-from pir.symbolic.expression import FUNCTIONS, Size, Symbol
+from pir.symbolic.expression import FUNCTIONS, Size, Symbol, memoized
 from pir.symbolic.functions import floordiv
 
 
@@ -15,6 +15,7 @@ def placeholder(position: int, low: Size | None = 0, origin: object = None) -> S
     return Symbol(f"s{position}", low, origin=origin).expr
 
 
+@memoized
 def parse(text: str, operands: tuple[Size, ...]) -> Size:
     """Reads what `str` prints of an expression over placeholders, given their values."""
 
@@ -36,7 +37,9 @@ def parse(text: str, operands: tuple[Size, ...]) -> Size:
                     return calls[spelt]
         raise Error(f"cannot read '{ast.unparse(node)}' in the size expression '{text}'")
 
-    names = {str(placeholder(position)): size for position, size in enumerate(operands)}
+    names = {f"s{position}": size for position, size in enumerate(operands)}
+    if text in names:
+        return names[text]
     source = b" ".join(text.encode(errors="replace").split())  # one line, which offsets then index
     calls: dict[bytes, Size] = {}
     try:

@@ -33,9 +33,9 @@ class Analysis:
         self._decoded: dict[tuple[str, ir.Attribute], Any] = {}
 
     def __getitem__(self, value: ir.Value) -> Any:
-        if value not in self.facts:
-            self.facts[value] = self.unknown(value)
-        return self.facts[value]
+        if (fact := self.facts.get(value)) is None:
+            fact = self.facts[value] = self.unknown(value)
+        return fact
 
     def run(self, function: ir.Operation) -> "Analysis":
         if len(function.regions[0].blocks) != 1:
@@ -78,9 +78,8 @@ class Analysis:
             return self.visit_branch(operation)
         if operation.name == "scf.while":
             return self.visit_loop(operation)
-        for region in operation.regions:
-            for block in region.blocks:
-                self.visit_block(block)
+        for block in functions.blocks_in(operation):
+            self.visit_block(block)
         if operation.name in ("cinn.group", "cinn.fusion"):
             inner = [self[v] for v in functions.terminator(functions.body(operation)).operands]
             self.bind(operation.results, [_outside(fact) for fact in inner])
@@ -173,6 +172,9 @@ class Analysis:
         for argument in schema.attributes:
             args[argument.name] = self._decode(argument, stored.get(argument.name))
         facts = [self[value] for value in operation.operands]
+        if schema.has_single_operands and len(facts) == len(schema.operands):
+            args.update(zip(schema.operand_names, facts, strict=True))
+            return Op(definition, args, operation)
         counts = _operand_counts(operation, definition, len(facts))
         for argument, count in zip(schema.operands, counts, strict=True):
             mine, facts = facts[:count], facts[count:]
@@ -188,9 +190,9 @@ class Analysis:
         if attribute is None:
             return default_of(argument)
         key = argument.type, attribute
-        if key not in self._decoded:
-            self._decoded[key] = from_attribute(argument, attribute)
-        return self._decoded[key]
+        if (value := self._decoded.get(key)) is None:
+            value = self._decoded[key] = from_attribute(argument, attribute)
+        return value
 
 
 class _LoopTrial(Analysis):

@@ -9,6 +9,7 @@ from mlir import ir
 from pir.graph.core.schema import REQUIRED, Argument
 from pir.ir import dtypes
 from pir.ir.attributes import elements, integer, read_elements, static_sizes
+from pir.ir.memo import per_context
 
 
 def default_of(argument: Argument) -> Any:
@@ -22,10 +23,17 @@ def is_default(argument: Argument, value: Any) -> bool:
 
 
 def to_attribute(argument: Argument, value: Any) -> ir.Attribute:
-    if argument.type in ("float", "float[]"):  # the shortest decimal that names this float32
+    if argument.kind in ("ints", "sizes", "dtype"):
+        return _encoded(argument.kind, tuple(value) if argument.kind != "dtype" else value)
+    if argument.is_float32:  # the shortest decimal that names this float32
         with np.errstate(over="ignore"):
             value = np.asarray(value, np.float32).astype(str).astype(float).tolist()
     return _ENCODERS[argument.kind](value)
+
+
+@per_context
+def _encoded(kind: str, value: Any) -> ir.Attribute:
+    return _ENCODERS[kind](value)
 
 
 def from_attribute(argument: Argument, attribute: Any) -> Any:
@@ -44,8 +52,7 @@ def from_attribute(argument: Argument, attribute: Any) -> Any:
 
 
 def as_declared(argument: Argument, value: Any) -> Any:
-    """Paddle's `float` attributes are float32, whatever the dtype of the data."""
-    if argument.type not in ("float", "float[]"):
+    if not argument.is_float32:
         return value
     with np.errstate(over="ignore"):
         rounded = np.asarray(value, np.float32).tolist()

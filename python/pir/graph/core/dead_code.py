@@ -3,6 +3,7 @@
 from mlir import ir
 
 from pir.graph.core.ops import definition_of
+from pir.ir.functions import blocks_in
 
 _PURE = (  # of the ops that have no YAML entry to say so
     *("pd.parameter", "cinn.fusion", "arith.constant"),
@@ -16,9 +17,8 @@ def erase_dead_ops(block: ir.Block) -> None:
         if not any(map(is_used, operation.results)) and _is_pure(operation):
             operation.erase()
         else:
-            for region in operation.regions:
-                for inner in region.blocks:
-                    erase_dead_ops(inner)
+            for inner in blocks_in(operation):
+                erase_dead_ops(inner)
 
 
 def is_used(value: ir.Value) -> bool:
@@ -29,6 +29,6 @@ def _is_pure(operation: ir.Operation) -> bool:
     if definition := definition_of(operation.name):
         return "SideEffectTrait" not in definition.schema.traits
     if operation.name in ("scf.if", "cinn.group"):
-        blocks = (block for region in operation.regions for block in region.blocks)
+        blocks = blocks_in(operation)
         return all(_is_pure(op.operation) for block in blocks for op in list(block)[:-1])
     return operation.name in _PURE

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pir.graph.core.tensor import Tensor
 
 T = TypeVar("T")
+_LISTS = list, tuple
 
 _evaluator: ContextVar[Evaluator] = ContextVar("evaluator")
 
@@ -70,12 +71,15 @@ class OpDef:
 
     def __call__(self, /, *positional: Any, **named: Any) -> Any:
         """Gives the op's result, or a list of them, or None."""
-        arguments = self.schema.args
-        given = dict(zip((a.name for a in arguments), positional, strict=False), **named)
-        args = {a.name: _normalize(a, given.pop(a.name, a.default)) for a in arguments}
+        schema = self.schema
+        args = schema.defaults | dict(zip(schema.defaults, positional, strict=False)) | named
         missing = [name for name, value in args.items() if value is REQUIRED]
-        if given or missing or len(positional) > len(arguments):
-            raise TypeError(f"{self} takes ({', '.join(args)}); check {[*given, *missing]}")
+        if missing or max(len(args), len(positional)) > len(schema.args):
+            wrong = [*(name for name in named if name not in schema.defaults), *missing]
+            raise TypeError(f"{self} takes ({', '.join(schema.defaults)}); check {wrong}")
+        for argument in schema.args:
+            if argument.kind != "tensor":
+                args[argument.name] = _normalize(argument, args[argument.name])
         if not is_evaluating():
             for item in as_list([*args.values()]):
                 if isinstance(item, Placeholder):
@@ -134,14 +138,21 @@ class Op:
     @property
     def tensors(self) -> list[Tensor]:
         """The tensor operands that are present, in order."""
-        found = [self.args[a.name] for a in self.definition.schema.args if a.is_tensor]
-        return [t for item in found for t in as_list(item)]
+        found: list[Tensor] = []
+        for name in self.definition.schema.tensor_names:
+            if isinstance(item := self.args[name], _LISTS):
+                found += as_list(item)
+            elif item is not None:
+                found.append(item)
+        return found
 
     @property
     def is_complex(self) -> bool:
         """Whether it takes a complex tensor, or is told to make one."""
-        asked = self.args.get("dtype")
-        return any(x.dtype.is_complex for x in self.tensors) or bool(asked and asked.is_complex)
+        for x in self.tensors:
+            if x.dtype.is_complex:
+                return True
+        return bool((asked := self.args.get("dtype")) and asked.is_complex)
 
     def again(self, /, **changes: Any) -> Any:
         """Applies the same op with some arguments changed."""
@@ -166,7 +177,7 @@ class Op:
 
     def call(self, function: Callable[..., T], **extra: Any) -> T:
         """Passes a rule the arguments that it names. It may also name `op` and `out`."""
-        return call_by_name(function, self.args | extra, self)
+        return call_by_name(function, self.args | extra if extra else self.args, self)
 
     def __repr__(self) -> str:
         return f"{self.definition}({', '.join(f'{k}={v}' for k, v in self.args.items())})"
@@ -186,6 +197,7 @@ class Dialect:
     def __getattr__(self, name: str) -> OpDef:
         if name not in self._ops:
             raise AttributeError(f"there is no op {self._name}.{name}")
+        setattr(self, name, self._ops[name])  # which spares the next use this call
         return self._ops[name]
 
     def __getitem__(self, name: str) -> OpDef:
@@ -221,7 +233,7 @@ def definition_for(kind: Any) -> OpDef:
 
 def as_list(results: Any) -> list[Any]:
     """Flattens lists and tuples, and drops None."""
-    if isinstance(results, list | tuple):
+    if isinstance(results, _LISTS):
         return [item for result in results for item in as_list(result)]
     return [] if results is None else [results]
 

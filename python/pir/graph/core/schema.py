@@ -81,6 +81,11 @@ class Argument:
         return self.kind in ("tensor", "tensors")
 
     @cached_property
+    def is_float32(self) -> bool:
+        """Paddle's `float` attributes are float32, whatever the dtype of the data."""
+        return self.type in ("float", "float[]")
+
+    @cached_property
     def may_be_tensor(self) -> bool:
         """Whether it is an attribute for which Paddle also takes a tensor."""
         return self.type.startswith(("Scalar", "IntArray"))
@@ -129,8 +134,26 @@ class Schema:
         return f"{self.dialect}.{self.name}"
 
     @cached_property
+    def tensor_names(self) -> tuple[str, ...]:
+        return tuple(a.name for a in self.args if a.is_tensor)
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        """Of every argument, in order."""
+        return {a.name: a.default for a in self.args}
+
+    @cached_property
     def operands(self) -> tuple[Argument, ...]:
         return tuple(a for a in self.args if a.is_tensor or a.mutable or a.kind == "sizes")
+
+    @cached_property
+    def operand_names(self) -> tuple[str, ...]:
+        return tuple(a.name for a in self.operands)
+
+    @cached_property
+    def has_single_operands(self) -> bool:
+        """Whether each operand is exactly one value."""
+        return not any(a.optional or a.kind in ("tensors", "sizes") for a in self.operands)
 
     @cached_property
     def attributes(self) -> tuple[Argument, ...]:

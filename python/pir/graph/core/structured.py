@@ -13,6 +13,7 @@ from pir.graph.core.tensor import Tensor
 from pir.ir import scalar
 from pir.ir.dtypes import DType
 from pir.ir.indices import index_of, loops
+from pir.ir.memo import parse_attribute, per_context
 from pir.ir.scalar import Scalar, create
 from pir.ir.types import tensor_type
 from pir.symbolic import Call, Size
@@ -81,9 +82,9 @@ def _generic(
     reads: Sequence[tuple[Tensor, Sequence[Size]]],
     body: Callable[..., Scalar],
 ) -> ir.Value:
-    maps = [_affine_map(loop_count, index) for index in (*(i for _, i in reads), written)]
+    maps = [_affine_map(loop_count, tuple(index)) for index in (*(i for _, i in reads), written)]
     parallel, reduction = (
-        ir.Attribute.parse(f"#linalg.iterator_type<{kind}>") for kind in ("parallel", "reduction")
+        parse_attribute(f"#linalg.iterator_type<{kind}>") for kind in ("parallel", "reduction")
     )
     attributes = {
         "indexing_maps": ir.ArrayAttr.get(maps),
@@ -102,7 +103,8 @@ def _generic(
     return op.result
 
 
-def _affine_map(loop_count: int, index: Sequence[Size]) -> ir.Attribute:
+@per_context
+def _affine_map(loop_count: int, index: tuple[Size, ...]) -> ir.Attribute:
     def of_atom(atom: Any) -> ir.AffineExpr:
         if isinstance(atom, Call):
             return ir.AffineExpr.get_floor_div(*map(affine, atom.operands))

@@ -136,7 +136,7 @@ class Tensor(Operators):
 
     @property
     def is_static(self) -> bool:
-        return all(isinstance(size, int) for size in self.shape)
+        return not symbols_of(*self.shape)
 
     @property
     def static_shape(self) -> Ints:
@@ -144,7 +144,7 @@ class Tensor(Operators):
 
     @property
     def is_small(self) -> bool:
-        return self.is_static and max((*self.static_shape, static(self.size))) <= MAX_KNOWN_ELEMENTS
+        return self.is_static and max((*self.shape, self.size)) <= MAX_KNOWN_ELEMENTS
 
     @property
     def has_long_elements(self) -> bool:
@@ -229,6 +229,8 @@ class Tensor(Operators):
 class _Origin:
     """A place in a tensor. Tensors compare by their serial numbers, since `==` builds an op."""
 
+    tensor: Tensor
+
     def _key(self) -> tuple[int, int]:
         raise NotImplementedError
 
@@ -310,8 +312,10 @@ def _whole(number: Any) -> int:
 
 def is_obtainable(size: Size) -> bool:
     """Whether every tensor that the size is read from is in the IR."""
-    origins = (symbol.origin for symbol in symbols_of(size))
-    return all(o.tensor.value is not None for o in origins if isinstance(o, Dimension | Element))
+    for symbol in symbols_of(size):
+        if isinstance(symbol.origin, _Origin) and symbol.origin.tensor.value is None:
+            return False
+    return True
 
 
 def is_long(size: object) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from mlir import ir
 
+from pir.contract.limits import MAX_PARTS
 from pir.graph.cinn.axes import inverse
 from pir.graph.cinn.builder import CinnBuilder
 from pir.graph.cinn.primitive import Kind
@@ -64,6 +65,15 @@ def drop_empty_parts(xs: Sequence[Tensor], axis: int) -> Tensor | None:
     if len(parts) == 1:
         return parts[0]
     return cinn.concat(parts, axis) if len(parts) < len(xs) else None
+
+
+@simplify.on(cinn.concat)
+def split_wide_concat(xs: Sequence[Tensor], axis: int) -> Tensor | None:
+    """Into a tree, whose inner concats become kernels of their own, and often equal ones."""
+    if len(xs) <= MAX_PARTS:
+        return None
+    groups = (xs[first : first + MAX_PARTS] for first in range(0, len(xs), MAX_PARTS))
+    return cinn.concat([cinn.concat(group, axis) for group in groups], axis)
 
 
 @canonical.on(cinn.transpose)

@@ -27,7 +27,7 @@ def cinn_fuse(function: ir.Operation, *, cache_bytes: int = 512 * 1024) -> None:
     analysis = Analysis().run(function)
     for parent in functions.nested_operations(function):
         if parent.name != "cinn.fusion":
-            for block in (block for region in parent.regions for block in region.blocks):
+            for block in functions.blocks_in(parent):
                 _fuse_block(block, analysis, cache_bytes)
     erase_dead_ops(functions.body(function))
 

@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from pir.contract.backends import GPU, backend_of
-from pir.contract.limits import CHEAP, MAX_DEPTH
+from pir.contract.limits import CHEAP, MAX_DEPTH, MAX_PARTS
 from pir.graph.cinn.contractions import is_batched, is_dense, is_pointwise
 from pir.graph.cinn.elementwise import widens_on_gpu
 from pir.graph.cinn.primitive import PACKED, Kind, kind_of
@@ -30,6 +30,8 @@ from pir.symbolic import without_units
 _MAX_RESHAPES = 6  # in such a chain; each may double the size of the expression for an index
 _MAX_REPEATS = 4  # of cheap work, in one fusion
 _MAX_OPS = 200  # in one fusion; bounds the time to compile it
+_MAX_BRANCHES = 4  # parts of a concat among which each step of a reduction may have to choose
+_MAX_OPEN_BROADCASTS = 16  # in one fusion; each adds a clamp to every index beneath it
 _SHALLOW = 8  # input channels; below this, testing for padding costs more than writing it out
 _NOMINAL_BYTES = 1  # what pooling and products of batches count as, which have no weights
 _GPU_BUDGET = 2 * _NOMINAL_BYTES  # its kernels stage nothing but attention's two products
@@ -42,19 +44,25 @@ class Fusion:
     ops: list[Op] = field(default_factory=list)  # last first
     outputs: list[Op] = field(default_factory=list)
     weight_bytes: float = 0  # that the contractions read for each row
+    parts: int = 0  # of its concats
+    open_broadcasts: int = 0
     depths: Counter[Tensor] = field(default_factory=Counter)  # the most ops from there to the root
     reshapes: Counter[Tensor] = field(default_factory=Counter)  # the most that change an index
 
     def add(self, op: Op) -> None:
         self.ops.append(op)
         self.weight_bytes += _weight_bytes(op)
+        self.parts += _parts(op)
+        self.open_broadcasts += _is_open_broadcast(op)
         for x in op.tensors:
             self.depths[x] = max(self.depths[x], self.depths[op.out] + 1)
             self.reshapes[x] = max(self.reshapes[x], self.reshapes[op.out] + _regroups(op))
 
-    def is_too_deep_for(self, op: Op) -> bool:
+    def is_too_large_for(self, op: Op) -> bool:
         if not op.tensors or op.definition in PACKED:  # the chain ends here
             return False
+        if _parts(op) and self.parts + _parts(op) > MAX_PARTS:
+            return True
         reshapes = self.reshapes[op.out] + _regroups(op)
         return self.depths[op.out] >= MAX_DEPTH or reshapes > _MAX_RESHAPES
 
@@ -122,7 +130,8 @@ class _Planner:
             return False
         fusion = min(readers, key=lambda each: each.position)
         is_needed_earlier = self.escaping.get(op.out, math.inf) < fusion.position
-        if is_needed_earlier or len(fusion.ops) > _MAX_OPS or fusion.is_too_deep_for(op):
+        is_full = len(fusion.ops) > _MAX_OPS or fusion.open_broadcasts >= _MAX_OPEN_BROADCASTS
+        if is_needed_earlier or is_full or fusion.is_too_large_for(op):
             return False
         is_output = len(readers) > 1 or op.out in self.escaping
         if not (accesses := self._once_inside(op, fusion, readers[fusion], is_output)):
@@ -141,6 +150,8 @@ class _Planner:
             if is_output or not all(_splits_depth(op, access) for access in accesses):
                 return None
             return [replace(access, mode=Mode.REPEATED) for access in accesses]
+        if _parts(op) > _MAX_BRANCHES and any(access.in_reduction for access in accesses):
+            return None
         if Mode.REPEATED in modes:
             return None
         if contraction := self.epilogue_of.get(op):
@@ -232,7 +243,7 @@ def _as_kept_row(op: Op, accesses: Sequence[Access]) -> list[Access] | None:
 
 def _can_read_through(view: Op, fusion: Fusion, access: Access) -> bool:
     """Whether there is room for the view, and it slows no contraction's inner loop down."""
-    if fusion.is_too_deep_for(view):
+    if fusion.is_too_large_for(view):
         return False
     if (reader := access.reader) is None:
         return True
@@ -257,6 +268,17 @@ def _cuts_lines(ops: Sequence[Op]) -> bool:
     """Windows slide along whole lines of rows, which the batches of a matmul would cut up."""
     slides = (kind_of(op) is Kind.CONTRACTION and not is_pointwise(op) for op in ops)
     return any(slides) and any(map(is_batched, ops))
+
+
+def _parts(op: Op) -> int:
+    return len(op.xs) if op.definition is cinn.concat else 0
+
+
+def _is_open_broadcast(op: Op) -> bool:
+    """Whether only a run can tell if the op repeats anything along some axis of its operand."""
+    if op.definition is not cinn.broadcast:
+        return False
+    return any(size not in (1, op.shape[a]) for size, a in zip(op.x.shape, op.axes, strict=True))
 
 
 def _regroups(op: Op) -> bool:

@@ -64,7 +64,7 @@ def _read(block: ir.Block) -> list[_Member]:
         with errors_at(operation):
             node = _Member(operation, position, backend_of(operation) if _fuses(operation) else "")
         if operation.name not in ("cinn.group", "cinn.fusion"):
-            for inner in (inner for region in operation.regions for inner in region.blocks):
+            for inner in functions.blocks_in(operation):
                 _group_block(inner)
         used = (value for each in functions.nested_operations(operation) for value in each.operands)
         node.producers = [makers[value] for value in used if value in makers]

@@ -43,11 +43,13 @@ def row_major(shape: Sizes) -> Callable[[Sizes], Size]:
     return lambda index: symbolic.linearize(index, shape)
 
 
+@symbolic.memoized
 def constant_term(offset: Size) -> int:
     """The part that an instruction can hold as its displacement."""
     return dict(symbolic.terms_of(offset)).get((), 0)
 
 
+@symbolic.memoized
 def lane_stride(offset: Size) -> tuple[Size | None, Size]:
     """From each lane to the next, if that is even, and the offset of the first."""
     if (lane := lane_in(offset)) is None:

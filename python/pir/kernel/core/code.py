@@ -8,7 +8,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
@@ -17,6 +17,7 @@ from mlir import ir
 
 from pir import symbolic
 from pir.ir import control, dtypes, scalar
+from pir.ir.memo import parse_attribute
 from pir.ir.scalar import Scalar, create
 from pir.symbolic import Atom, Call, Expr, Size, Symbol
 
@@ -65,6 +66,7 @@ class Code:
         self._levels: dict[ir.Value, int] = {}
         self._placed: dict[object, tuple[Scope, int, Any]] = {}
         self._symbols: dict[Atom, Scalar] = {}
+        self._symbol_levels: dict[Atom, int] = {}
         self._serial = itertools.count()
 
     @property
@@ -73,11 +75,13 @@ class Code:
 
     def level_of(self, thing: Scalar | ir.Value | Size) -> int:
         """The outermost level at which it is available."""
-        if isinstance(thing, int):
+        if isinstance(thing, Scalar):
+            thing = thing.value
+        elif isinstance(thing, Expr):
+            return max(map(self._symbol_levels.__getitem__, thing.symbols))
+        elif isinstance(thing, int):
             return 0
-        if isinstance(thing, Expr):
-            return max(self._levels[self._symbols[symbol].value] for symbol in thing.symbols)
-        return self._levels.get(thing.value if isinstance(thing, Scalar) else thing, self.level)
+        return self._levels.get(thing, len(self.scopes) - 1)
 
     def recall(self, key: object) -> Any:
         """What was remembered under the key, if its scope is still open."""
@@ -98,6 +102,8 @@ class Code:
         if (found := self.recall(key)) is not None:
             return found
         level = max([floor, *map(self.level_of, needs)])
+        if level == len(self.scopes) - 1:
+            return self.remember(key, build(), level)
         anchor = next((s.operation for s in self.scopes[level + 1 :] if s.operation), None)
         scopes, self.scopes = self.scopes, self.scopes[: level + 1]
         if anchor is None:
@@ -110,7 +116,7 @@ class Code:
 
     @contextmanager
     def scope(self, operation: ir.Operation | None = None, **changes: Any) -> Iterator[None]:
-        self.scopes.append(replace(self.scopes[-1], operation=operation, **changes))
+        self.scopes.append(Scope(**vars(self.scopes[-1]) | changes | {"operation": operation}))
         yield
         self.scopes.pop()
 
@@ -121,7 +127,7 @@ class Code:
 
     def bind(self, symbol: Atom, value: Scalar) -> Expr:
         self._symbols[symbol] = value
-        self._levels.setdefault(value.value, self.level)
+        self._symbol_levels[symbol] = self._levels.setdefault(value.value, self.level)
         return symbol.expr
 
     def name(self, size: Size, low: Size | None = 0, high: Size | None = None) -> Size:
@@ -136,7 +142,7 @@ class Code:
         last = (width if active is None else active) - 1
         symbol = Symbol(f"lane{width}", 0, last, LaneNumbers(width, active))
         if symbol not in self._symbols:
-            self._symbols[symbol] = self.steps(width, self.dtype)
+            self.bind(symbol, self.steps(width, self.dtype))
         return symbol.expr
 
     def steps(self, width: int, dtype: dtypes.DType, step: int = 1) -> Scalar:
@@ -247,7 +253,7 @@ class Code:
         with control.loop(first, end, step, carried) as loop:
             if unroll > 1:
                 annotation = f"#llvm.loop_annotation<unroll = <count = {unroll} : i32>>"
-                loop.operation.attributes["loop_annotation"] = ir.Attribute.parse(annotation)
+                loop.operation.attributes["loop_annotation"] = parse_attribute(annotation)
             with self.scope(loop.operation):
                 state = Range(self.symbol(loop.index, start, stop - 1), loop.carried)
                 yield state
@@ -278,10 +284,12 @@ class Code:
         return Scalar(operation.result, like.dtype, like.lanes)
 
 
+@symbolic.memoized
 def lane_in(*sizes: Size) -> Symbol | None:
     return next((s for s in symbolic.symbols_of(*sizes) if isinstance(s.origin, LaneNumbers)), None)
 
 
+@symbolic.memoized
 def width_of(*sizes: Size) -> int | None:
     """Of the vector that the sizes differ across, if they do."""
     for size in sizes:
@@ -292,5 +300,5 @@ def width_of(*sizes: Size) -> int | None:
 
 
 def any_lane(mask: Scalar) -> Scalar:
-    kind = ir.Attribute.parse("#vector.kind<or>")
+    kind = parse_attribute("#vector.kind<or>")
     return Scalar.of(create("vector.reduction", dtypes.bool_.type, [mask.value], kind=kind))

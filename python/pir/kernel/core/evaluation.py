@@ -11,6 +11,7 @@ from mlir import ir
 
 from pir import symbolic
 from pir.ir import control, dtypes, scalar
+from pir.ir.memo import parse_attribute
 from pir.ir.scalar import Scalar, create
 from pir.kernel.core import graph
 from pir.kernel.core.buffers import Buffer, Guard, Loads, row_major
@@ -168,7 +169,7 @@ class Evaluation(ABC):
         values, attributes = [operand.value for operand in operands], dict(attributes or {})
         key = name, dtype, attributes.get("predicate"), *values
         if self._may_contract and name in _CONTRACTIBLE:
-            attributes["fastmath"] = ir.Attribute.parse("#arith.fastmath<contract>")
+            attributes["fastmath"] = parse_attribute("#arith.fastmath<contract>")
 
         def build() -> Scalar:
             if name in ("arith.maximumf", "arith.minimumf"):

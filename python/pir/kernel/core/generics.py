@@ -9,11 +9,12 @@ from mlir import ir
 from pir import symbolic
 from pir.contract import winograd
 from pir.ir import functions
+from pir.ir.memo import per_context
 from pir.kernel.core import graph
 from pir.kernel.core.graph import Map, Node, Unschedulable
 from pir.kernel.core.reduction_forms import COMBINERS, SUMS, Factor, Reduction
 from pir.kernel.core.scalars import Scalars, affine_size
-from pir.symbolic import Size
+from pir.symbolic import Size, Sizes
 
 
 class Generic:
@@ -23,15 +24,18 @@ class Generic:
         self._op, self._known, self._serial = op, known, serial
         self._body, self._first_init = functions.body(op), len(op.operands) - len(op.results)
         self._operands = [known.get(value, value) for value in op.operands]  # some may be scalars
-        self._maps = [list(each.value.results) for each in op.attributes["indexing_maps"]]
+        maps = op.attributes["indexing_maps"]
+        self._plain_loops = _plain_loops(maps)
         extents: dict[int, Size] = {}
-        for operand, exprs in zip(self._operands, self._maps, strict=True):  # the results' win
-            for axis, expr in enumerate(exprs):
-                if isinstance(expr, ir.AffineDimExpr):
-                    extents[expr.position] = operand.shape[axis]
+        for operand, loops in zip(self._operands, self._plain_loops, strict=True):  # results win
+            extents |= {loop: operand.shape[axis] for loop, axis in loops.items()}
         self._counts = [extents[position] for position in range(len(extents))]
-        self._loops = graph.loop_indices(f"l{next(serial)}.", self._counts)
-        self._indices = [tuple(affine_size(e, self._loops) for e in exprs) for exprs in self._maps]
+        # A reduction's loops stay free in what it reads, so those of no two ops may be confused.
+        is_parallel = all(
+            len(each) == len(extents) for each in self._plain_loops[self._first_init :]
+        )
+        self._loops = graph.loop_indices("l" if is_parallel else f"l{next(serial)}.", self._counts)
+        self._indices = _indices(maps, self._loops)
 
     def nodes(self) -> list[Node]:
         if found := self._winograd_filter():
@@ -53,14 +57,13 @@ class Generic:
         return graph.WinogradFilter(init.shape, init.dtype, source, transforms)
 
     def _node(self, position: int, value: ir.Value, asserts: list[ir.Operation]) -> Node:
-        init, written, exprs = (x[position] for x in (self._operands, self._indices, self._maps))
-        axes = [expr.position for expr in exprs if isinstance(expr, ir.AffineDimExpr)]
+        init, written = self._operands[position], self._indices[position]
         loops = [i for i, size in zip(written, init.shape, strict=True) if (i, size) != (0, 1)]
         if len(set(loops)) < len(loops) or any(i == 0 or i not in self._loops for i in loops):
             raise Unschedulable("a result that is not written once for each index")
         is_accumulated = bool(list(self._body.arguments[position].uses))
         is_folded = any(i != 0 and i not in written for i in self._loops)
-        if is_folded or (is_accumulated and len(axes) < len(self._loops)):
+        if is_folded or (is_accumulated and len(self._plain_loops[position]) < len(self._loops)):
             if asserts:
                 raise Unschedulable("a reduction that may fail")
             return self._reduction(position, value)
@@ -97,3 +100,17 @@ class Generic:
         parts = zip(self._body.arguments, self._operands[:readable], self._indices, strict=False)
         arguments = {value: (x, at) if isinstance(x, Node) else x for value, x, at in parts}
         return Scalars(self._known, self._serial, self._loops, arguments)
+
+
+@per_context
+def _plain_loops(maps: ir.ArrayAttr) -> list[dict[int, int]]:
+    """For each operand, the loops that index one of its axes directly, with that axis."""
+    return [
+        {e.position: i for i, e in enumerate(each.value.results) if isinstance(e, ir.AffineDimExpr)}
+        for each in maps
+    ]
+
+
+@per_context
+def _indices(maps: ir.ArrayAttr, loops: Sizes) -> list[Sizes]:
+    return [tuple(affine_size(e, loops) for e in each.value.results) for each in maps]

@@ -160,6 +160,10 @@ class Structured(Node):
     index: Sizes
     accesses: Sequence[tuple[Node, Sizes]]
 
+    @cached_property
+    def operands(self) -> list[Node]:
+        return [node for node, _ in self.accesses]
+
     def bind(self, index: Sizes) -> dict[Any, Size]:
         """The values of the loops at an element of the result."""
         return {
@@ -307,10 +311,15 @@ def number_of(node: Node) -> float | None:
 
 
 def loop_indices(prefix: str, extents: Sequence[Size]) -> Sizes:
+    return _loop_indices(prefix, tuple(extents))
+
+
+@symbolic.memoized
+def _loop_indices(prefix: str, extents: Sizes) -> Sizes:
     return tuple(
         0 if n == 1 else Symbol(f"{prefix}{i}", 0, n - 1).expr for i, n in enumerate(extents)
     )
 
 
 def substitute_all(index: Sizes, values: dict[Any, Size]) -> Sizes:
-    return tuple(symbolic.substitute(i, values) for i in index)
+    return tuple([symbolic.substitute(i, values) for i in index])

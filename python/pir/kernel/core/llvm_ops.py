@@ -11,6 +11,7 @@ from mlir import ir
 from pir.ir import dtypes, functions, scalar
 from pir.ir.attributes import integer
 from pir.ir.dtypes import DType
+from pir.ir.memo import parse_attribute, parse_type, per_context
 from pir.ir.scalar import Scalar, create
 
 _DYNAMIC_INDEX = -(2**31)  # in `rawConstantIndices`: the index is an operand
@@ -20,7 +21,7 @@ Word: TypeAlias = ir.Value | Scalar | int
 
 
 def pointer_type(space: int = 0) -> ir.Type:
-    return ir.Type.parse(f"!llvm.ptr<{space}>")
+    return parse_type(f"!llvm.ptr<{space}>")
 
 
 def word_type() -> ir.Type:
@@ -40,7 +41,7 @@ def stored_type(dtype: DType) -> DType:
 
 
 def declare_function(name: str, arguments: Sequence[ir.Type], returns: str) -> ir.Operation:
-    signature = ir.Type.parse(f"!llvm.func<{returns} ({', '.join(map(str, arguments))})>")
+    signature = parse_type(f"!llvm.func<{returns} ({', '.join(map(str, arguments))})>")
     attributes = {"sym_name": ir.StringAttr.get(name), "function_type": ir.TypeAttr.get(signature)}
     return ir.Operation.create("llvm.func", attributes=attributes, regions=1).operation
 
@@ -95,9 +96,16 @@ def advance(pointer: ir.Value, count: Scalar | int, dtype: DType = dtypes.int64)
         "llvm.getelementptr",
         ir.VectorType.get([lanes], pointer.type) if lanes else pointer.type,
         [pointer] if inline else [pointer, word(count)],
-        rawConstantIndices=ir.DenseI32ArrayAttr.get([count if inline else _DYNAMIC_INDEX]),
-        elem_type=ir.TypeAttr.get(stored_type(dtype).signless_type),
+        **_step_attributes(count if inline else _DYNAMIC_INDEX, dtype),
     )
+
+
+@per_context
+def _step_attributes(count: int, dtype: DType) -> dict[str, ir.Attribute]:
+    return {
+        "rawConstantIndices": ir.DenseI32ArrayAttr.get([count]),
+        "elem_type": ir.TypeAttr.get(stored_type(dtype).signless_type),
+    }
 
 
 def load_word(table: ir.Value, position: int) -> Scalar:
@@ -130,10 +138,10 @@ def constant_data(function: ir.Operation, elements: np.ndarray, space: int = 0) 
     if name not in ir.SymbolTable(function.parent):
         attributes = {
             "sym_name": ir.StringAttr.get(name),
-            "global_type": ir.TypeAttr.get(ir.Type.parse(f"!llvm.array<{data.size} x i8>")),
+            "global_type": ir.TypeAttr.get(parse_type(f"!llvm.array<{data.size} x i8>")),
             "value": ir.DenseElementsAttr.get(data),
             "constant": ir.UnitAttr.get(),
-            "linkage": ir.Attribute.parse("#llvm.linkage<private>"),
+            "linkage": parse_attribute("#llvm.linkage<private>"),
             "alignment": integer(64),
             "addr_space": ir.IntegerAttr.get(dtypes.int32.type, space),
         }

@@ -140,7 +140,7 @@ class _Reader:
             self._sizes.mixed(op.attributes[f"static_{name}"], getattr(op.opview, name))
             for name in ("offsets", "sizes", "strides")
         )
-        index = graph.loop_indices(f"l{next(self._serial)}.", sizes)
+        index = graph.loop_indices("l", sizes)
         at = tuple(o + i * step for o, i, step in zip(offsets, index, strides, strict=True))
         part = graph.view(sizes, index, self.known[op.operands[0]], at)
         if len(declared := op.result.type.shape) == len(sizes):

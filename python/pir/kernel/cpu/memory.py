@@ -7,6 +7,7 @@ from mlir import ir
 
 from pir import symbolic
 from pir.ir import dtypes, scalar
+from pir.ir.attributes import integer
 from pir.ir.dtypes import DType
 from pir.ir.scalar import Scalar, create
 from pir.kernel.core import llvm_ops
@@ -93,9 +94,8 @@ class Memory:
 
     def prefetch(self, buffer: Buffer, offset: Size) -> None:
         """Into the second-level cache. Any address is harmless."""
-        word = ir.IntegerType.get_signless(32)
         flags = {"rw": 0, "hint": 2, "cache": 1}
-        attributes = {name: ir.IntegerAttr.get(word, flag) for name, flag in flags.items()}
+        attributes = {name: integer(flag, 32) for name, flag in flags.items()}
         pointer = self.address(buffer.pointer, offset, buffer.dtype)
         ir.Operation.create("llvm.intr.prefetch", [], [pointer], attributes)
 
@@ -133,5 +133,4 @@ def _lane_by_lane(offset: Size, lanes: int) -> list[Size] | None:
 
 
 def _alignment(name: str, dtype: DType) -> ir.Attribute:
-    bits = 32 if name.startswith("llvm.intr.") else 64
-    return ir.IntegerAttr.get(ir.IntegerType.get_signless(bits), dtype.bytes)
+    return integer(dtype.bytes, 32 if name.startswith("llvm.intr.") else 64)

@@ -18,7 +18,7 @@ from pir.ir.scalar import Scalar, constant, create
 from pir.ir.types import TensorSpec
 from pir.kernel.core import abi, llvm_ops
 
-_PLAIN = "pir.plain"  # on a launcher whose body is yet to be bufferized
+BODY_IN_LINALG = "pir.plain"  # on a launcher whose body is yet to be bufferized
 
 
 @module_pass
@@ -26,7 +26,7 @@ def cpu_bind_buffers(module: ir.Operation) -> None:
     """Gives each kernel that is still in linalg a launcher, which views its pointers as tensors."""
     for kernel in cpu_kernels(module):
         with abi.launcher(kernel) as launcher:
-            launcher.attributes[_PLAIN] = ir.UnitAttr.get()
+            launcher.attributes[BODY_IN_LINALG] = ir.UnitAttr.get()
             _move_body(kernel, launcher)
 
 
@@ -37,7 +37,7 @@ def cpu_use_services(module: ir.Operation) -> None:
 
     checks = abi.Table(module, abi.CHECKS)
     for launcher in [op.operation for op in functions.body(module).operations]:
-        if _PLAIN in launcher.attributes:
+        if BODY_IN_LINALG in launcher.attributes:
             services = abi.Services(launcher, checks)
             for op in functions.nested_operations(launcher):
                 if op.name == "memref.alloc":

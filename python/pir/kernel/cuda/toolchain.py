@@ -6,12 +6,12 @@ from pathlib import Path
 
 from mlir import ir
 
-from pir.contract.gpu_targets import ARCHITECTURES
 from pir.errors import Error
 from pir.ir import functions
 from pir.ir.passes import pipeline
 from pir.ir.tools import run_tool, scratch_folder
 
+ARCHITECTURES = ("sm_80", "sm_90")
 _PTX_VERSION = 78  # the first that knows sm_90, so that old drivers can compile it too
 
 _log = logging.getLogger("pir.ptxas")

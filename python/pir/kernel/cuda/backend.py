@@ -1,0 +1,76 @@
+"""The targets whose names start with `cuda`."""
+
+import platform
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from mlir import ir
+
+from pir.contract import backends
+from pir.contract.backends import GPU, Backend, DeviceCode
+from pir.contract.targets import TARGETS, target_named
+from pir.errors import Error
+from pir.ir import functions
+from pir.ir.locations import layer_names
+from pir.ir.passes import run_pipeline
+from pir.kernel.cuda import toolchain
+from pir.kernel.cuda.gpu_module import describe_kernels
+from pir.kernel.cuda.toolchain import ARCHITECTURES
+from pir.runtime.artifact import PTX, Gpu, OnCpu
+
+
+@dataclass(frozen=True)
+class CudaBackend(Backend):
+    name = GPU
+    can_shard = False
+    architectures: tuple[str, ...]  # none under emulation
+    tf32: bool  # whether products of float32 may round their operands to 10 bits
+
+    @classmethod
+    def named(cls, target: str) -> "CudaBackend":
+        stem = target.removesuffix("+tf32")
+        single = {f"cuda:{each}": (each,) for each in ARCHITECTURES}
+        choices: dict[str, tuple[str, ...]] = {"cuda": ARCHITECTURES, **single, "cuda:emulate": ()}
+        if stem not in choices:
+            known = ", ".join(choices)
+            raise Error(
+                f"unknown target '{target}'; for GPUs there are {known}, each also with +tf32"
+            )
+        cpu = target_named("native")
+        if choices[stem]:  # the GPU is often in another machine, whose CPU has little to do
+            cpu = [each for each in TARGETS if each.machine == platform.machine()][-1]
+        return cls(cpu, choices[stem], stem != target)
+
+    def take_kernels(self, module: ir.Module) -> DeviceCode:
+        run_pipeline(module, f"cuda-schedule{{tf32={int(self.tf32)}}}", "host-place-copies")
+        kernels = describe_kernels(module.operation)
+        on_cpu = tuple(dict.fromkeys(_left_to_cpu(module.operation)))
+        if not self.architectures:
+            run_pipeline(module, "cuda-emulate")
+            return DeviceCode(Gpu(kernels, (), on_cpu))
+        run_pipeline(module, f"cuda-to-ptx-pipeline{{chip={self.architectures[0]}}}")
+        gpu = Gpu(kernels, (*self.architectures, PTX), on_cpu)
+        return DeviceCode(gpu, partial(_images, toolchain.take_ptx(module.operation), gpu))
+
+
+def _images(ptx: bytes, gpu: Gpu) -> list[np.ndarray]:
+    def image(name: str) -> np.ndarray:
+        return np.frombuffer(ptx if name == PTX else toolchain.assemble(ptx, name), np.uint8)
+
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(image, gpu.images))
+
+
+def _left_to_cpu(module: ir.Operation) -> list[OnCpu]:
+    """The ops that kernel selection kept there, and the kernels that found no schedule."""
+    main, symbols = functions.main_function(module), ir.SymbolTable(module)
+    entries = ([item.value for item in each] for each in main.attributes.get(backends.ON_CPU, ()))
+    found = [OnCpu(op, tuple(layers), reason) for op, reason, *layers in entries]
+    for call in functions.nested_operations(main):
+        name = call.attributes["callee"].value if call.name == "func.call" else None
+        if name and (reason := symbols[name].attributes.get(backends.REASON)) is not None:
+            op = f"cinn.{name.rpartition('_')[0]}"  # the kernel's name, less its number
+            found.append(OnCpu(op, tuple(layer_names(call.location)), reason.value))
+    return found
