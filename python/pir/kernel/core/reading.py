@@ -147,6 +147,15 @@ class _Reader:
             return part
         return graph.Reshape(self._sizes.mixed(declared, op.opview.sizes), dtype, part)
 
+    def tensor_insert_slice(self, op: ir.Operation, dtype: DType) -> Node:
+        """Upstream adds axes of size 1 by filling a whole tensor with a slice of lower rank."""
+        source, whole = (self.known[value] for value in op.operands[:2])
+        if symbolic.without_units(source.shape) != symbolic.without_units(whole.shape):
+            raise Unschedulable("a slice that is inserted into a larger tensor")
+        if set(op.attributes["static_strides"]) - {1}:
+            raise Unschedulable("a slice that is inserted with strides")
+        return graph.Reshape(whole.shape, dtype, source)
+
     def tensor_concat(self, op: ir.Operation, dtype: DType) -> Node:
         parts, axis = [self.known[value] for value in op.operands], op.attributes["dim"].value
         declared = op.result.type.shape

@@ -14,7 +14,8 @@ from pir.ir.edges import BRANCHES, Edge, branch_edges, loop_edges
 from pir.ir.passes import module_pass
 
 MEMORY_SPACE = "memory_space"
-ALIASES = ("tensor.reshape", "tensor.collapse_shape", "tensor.cast", RETYPE)  # they rename a buffer
+# These only rename a buffer.
+ALIASES = ("tensor.reshape", "tensor.collapse_shape", "tensor.expand_shape", "tensor.cast", RETYPE)
 
 
 @module_pass

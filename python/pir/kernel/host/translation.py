@@ -1,6 +1,8 @@
 """Compiles the host function: it computes sizes, manages buffers and launches kernels."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -202,6 +204,10 @@ class _Host:
     def arith_constant(self, operation: ir.Operation) -> None:
         if not is_tensor(operation.result):
             return self.arithmetic(operation)
+        if isinstance(operation.result.type.element_type, ir.IndexType):
+            sizes = ir.DenseIntElementsAttr(operation.attributes["value"])
+            self.values[operation.result] = [constant(size, dtypes.index) for size in sizes]
+            return
         elements = attributes.read_elements(operation.attributes["value"])
         pointer = llvm_ops.constant_data(self.entry, elements)
         self.values.define(operation.result, pointer, is_counted=False)
@@ -240,22 +246,40 @@ class _Host:
         self.values[operation.result] = Scalar.of(element).astype(buffer.dtype)
 
     def tensor_reshape(self, operation: ir.Operation) -> None:
-        if not is_tensor(operation.result):
-            raise Error("must give a ranked tensor")
-        source, *shape = self.operands(operation)
-        self.values.retain(operation.operands[0])
-        sizes = shape[0] if shape else source.shape[: operation.result.type.rank]
-        self.values.define(operation.result, source.pointer, sizes, source.is_counted)
+        self.rename(operation, self.values[operation.operands[1]])
 
-    tensor_collapse_shape = tensor_cast = tensor_reshape  # the first only ever gives rank 0
+    def tensor_cast(self, operation: ir.Operation) -> None:
+        self.rename(operation, self.values[operation.operands[0]].shape)
+
+    def tensor_collapse_shape(self, operation: ir.Operation) -> None:
+        shape, groups = (
+            self.values[operation.operands[0]].shape,
+            operation.attributes["reassociation"],
+        )
+        self.rename(operation, [reduce(mul, (shape[axis.value] for axis in g)) for g in groups])
+
+    def tensor_expand_shape(self, operation: ir.Operation) -> None:
+        dynamic, sizes = (
+            iter(self.operands(operation)[1:]),
+            operation.attributes["static_output_shape"],
+        )
+        self.rename(
+            operation, [constant(s, dtypes.index) if s >= 0 else next(dynamic) for s in sizes]
+        )
+
+    def rename(self, operation: ir.Operation, shape: Sequence[Scalar] | HostBuffer) -> None:
+        """The result is the first operand's buffer, with another shape."""
+        if not is_tensor(operation.result) or isinstance(shape, HostBuffer):
+            raise Error("must give a ranked tensor, whose sizes are indices")
+        source = self.values[operation.operands[0]]
+        self.values.retain(operation.operands[0])
+        self.values.define(operation.result, source.pointer, shape, source.is_counted)
 
     def builtin_unrealized_conversion_cast(self, operation: ir.Operation) -> None:
         if not _retypes_complex([*operation.operands, *operation.results]):
             raise Error("cannot run on the host")
         (source,), rank = self.operands(operation), operation.result.type.rank
-        self.values.retain(operation.operands[0])
-        sizes = [*source.shape, constant(2, dtypes.index)][:rank]
-        self.values.define(operation.result, source.pointer, sizes, source.is_counted)
+        self.rename(operation, [*source.shape, constant(2, dtypes.index)][:rank])
 
     def arith_select(self, operation: ir.Operation) -> None:
         condition, *choices = operation.operands
