@@ -13,14 +13,14 @@ import sys
 import tempfile
 import time
 
-_COMPILE = "import sys, pir; pir.compile(pir.load(sys.argv[1]))"
+_COMPILE = "import sys, time, pir; pir.compile(pir.load(sys.argv[1])); print(time.time())"
 
 
 def seconds(python: str, model: str) -> float:
     with tempfile.TemporaryDirectory() as cache:
-        environment, start = os.environ | {"PIR_CACHE_DIR": cache}, time.perf_counter()
-        subprocess.run([python, "-c", _COMPILE, model], env=environment, check=True)
-        return time.perf_counter() - start
+        environment, start = os.environ | {"PIR_CACHE_DIR": cache}, time.time()
+        end = subprocess.check_output([python, "-c", _COMPILE, model], env=environment)
+        return float(end) - start
 
 
 def main() -> None:

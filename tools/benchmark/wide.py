@@ -8,11 +8,13 @@ import operator
 import os
 import sys
 import time
+from typing import Any
 
 import numpy as np
 
 import pir
-from pir import ops
+
+ops: Any = pir.ops  # which only the build fills
 
 
 def sum_of_inputs(count: int) -> pir.Program:

@@ -84,11 +84,16 @@ def _take_units(module: ir.Operation) -> dict[str, ir.Module]:
 
 def _compile(unit: ir.Module, target: Target, optimize: bool) -> _Compiled:
     log: list[logging.LogRecord] = []
-    schedule.log.addFilter(log.append)  # which returns None, and so drops the record
+
+    def hold_back(record: logging.LogRecord) -> bool:
+        log.append(record)
+        return False
+
+    schedule.log.addFilter(hold_back)
     try:
         _manager(*launcher_passes(optimize, target.cpu)).run(unit.operation)
     finally:
-        schedule.log.removeFilter(log.append)
+        schedule.log.removeFilter(hold_back)
     has_tensors = any(plain.BODY_IN_LINALG in op.attributes for op in unit.body.operations)
     _manager(*conversion_passes(has_tensors)).run(unit.operation)
     return _Compiled(machine_code.emit_object(unit.operation, target.machine, target.cpu), log)

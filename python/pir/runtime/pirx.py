@@ -5,7 +5,9 @@ import contextlib
 import os
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 from io import BufferedReader
 
 from pir.errors import Error
@@ -45,14 +47,12 @@ def write(path: str | os.PathLike[str], artifact: Artifact, *, durable: bool = T
     header = pirx_header.encode(artifact)
     if len(header) > _MAX_HEADER_BYTES:
         raise Error(f"cannot write {path}: its header would exceed {_MAX_HEADER_BYTES:,} bytes")
-    with atomic_write(path, durable=durable) as file:
+    with atomic_write(path, durable=durable) as file, ThreadPoolExecutor(1) as pool:
+        checksum = pool.submit(_checksum, _pieces(header, artifact))
         file.seek(_STAMP.size)
-        checksum = 0
-        for piece in _pieces(header, artifact):
-            checksum = zlib.crc32(piece, checksum)
-            file.write(piece)
+        file.writelines(_pieces(header, artifact))
         file.seek(0)
-        file.write(_STAMP.pack(_MAGIC, VERSION, checksum))
+        file.write(_STAMP.pack(_MAGIC, VERSION, checksum.result()))
 
 
 def read(path: str | os.PathLike[str], *, map_weights: bool = False) -> Artifact:
@@ -78,6 +78,10 @@ def _pieces(header: bytes, artifact: Artifact) -> Iterator[bytes | memoryview]:
     for weight in artifact.weights:
         yield bytes_of(weight.astype(weight.dtype.newbyteorder("<"), copy=False))
         yield bytes(-weight.nbytes % ALIGNMENT)
+
+
+def _checksum(pieces: Iterable[bytes | memoryview]) -> int:
+    return reduce(lambda checksum, piece: zlib.crc32(piece, checksum), pieces, 0)
 
 
 def _padding(header_bytes: int, library_bytes: int) -> int:
@@ -111,9 +115,7 @@ def _read(file: BufferedReader, map_weights: bool) -> Artifact:
     header_bytes, library_bytes, weight_bytes = _SIZES.unpack_from(preamble, _STAMP.size)
     padding_bytes = _padding(header_bytes, library_bytes)
     header, library = file.read(header_bytes), file.read(library_bytes)
-    checksum = 0
-    for piece in (preamble[_STAMP.size :], header, library, file.read(padding_bytes)):
-        checksum = zlib.crc32(piece, checksum)
+    checksum = _checksum([preamble[_STAMP.size :], header, library, file.read(padding_bytes)])
     block = Block.of_rest(file) if map_weights else Block.of_size(weight_bytes)
     for offset in range(0, weight_bytes, _READ_BYTES):
         part = block.contents[offset : offset + _READ_BYTES]

@@ -3,15 +3,18 @@
 import contextlib
 import mmap
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO
 
 import numpy as np
 
 from pir.errors import Error
 from pir.runtime.files import map_whole
+from pir.runtime.host import usable_cores
 
 ALIGNMENT = 64
 _HUGE_PAGE = 2 << 20
+_WORTH_THREADS = 64 << 20  # bytes to copy
 
 
 class Block(mmap.mmap):
@@ -64,10 +67,14 @@ def place(weights: Sequence[np.ndarray]) -> tuple[np.ndarray, ...]:
         return tuple(weights)
     offsets, size = lay_out(weight.nbytes for weight in weights)
     block = Block.of_size(size)
-    placed = []
-    for weight, offset in zip(weights, offsets, strict=True):
+
+    def copy_of(weight: np.ndarray, offset: int) -> np.ndarray:
         copy = block.array(offset, weight.dtype.newbyteorder("="), weight.shape)
         copy[...] = weight
         copy.flags.writeable = False
-        placed.append(copy)
-    return tuple(placed)
+        return copy
+
+    if size < _WORTH_THREADS:
+        return tuple(map(copy_of, weights, offsets))
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        return tuple(pool.map(copy_of, weights, offsets))

@@ -22,7 +22,7 @@ FUNCTIONS: dict[str, Callable[..., Size]] = {}
 
 
 _interned: WeakValueDictionary[object, Any] = WeakValueDictionary()
-memoized = lru_cache(maxsize=1 << 15, typed=True)
+memoized = lru_cache(maxsize=1 << 12, typed=True)
 
 
 class Atom:

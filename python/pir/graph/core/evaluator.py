@@ -11,7 +11,7 @@ from pir.graph.core.subscripts import subscript
 from pir.graph.core.tensor import MAX_KNOWN_ELEMENTS, Tensor, is_long, is_obtainable
 from pir.symbolic import Expr, Symbol, replaced, symbols_of
 
-_MAX_INFERENCES = 1 << 14
+_MAX_INFERENCES = 1 << 12
 
 
 class Evaluator:
@@ -107,8 +107,9 @@ def _symbols_in(thing: Any) -> frozenset[Symbol]:
         sizes = [size for each, _ in thing.checks for size in (each.left, each.right)]
         return _symbols_in((*thing.results, *sizes))
     if isinstance(thing, Tensor):
-        is_symbolic = thing.data is not None and thing.constant is None
-        return symbols_of(*thing.shape, *(thing.data.flat if is_symbolic else ()))
+        if thing.data is None or thing.constant is not None:
+            return symbols_of(*thing.shape)
+        return symbols_of(*thing.shape, *thing.data.flat)
     if isinstance(thing, tuple):
         return frozenset().union(*map(_symbols_in, thing))
     return thing.symbols if isinstance(thing, Expr) else frozenset()

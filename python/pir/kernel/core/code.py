@@ -8,7 +8,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -116,7 +116,7 @@ class Code:
 
     @contextmanager
     def scope(self, operation: ir.Operation | None = None, **changes: Any) -> Iterator[None]:
-        self.scopes.append(Scope(**vars(self.scopes[-1]) | changes | {"operation": operation}))
+        self.scopes.append(replace(self.scopes[-1], operation=operation, **changes))
         yield
         self.scopes.pop()
 

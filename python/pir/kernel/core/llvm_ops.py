@@ -96,7 +96,7 @@ def advance(pointer: ir.Value, count: Scalar | int, dtype: DType = dtypes.int64)
         "llvm.getelementptr",
         ir.VectorType.get([lanes], pointer.type) if lanes else pointer.type,
         [pointer] if inline else [pointer, word(count)],
-        **_step_attributes(count if inline else _DYNAMIC_INDEX, dtype),
+        **_step_attributes(count if isinstance(count, int) and inline else _DYNAMIC_INDEX, dtype),
     )
 
 
