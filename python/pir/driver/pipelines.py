@@ -2,6 +2,7 @@
 
 import pir.graph.dist
 import pir.graph.lowering
+import pir.graph.raising
 import pir.kernel.cpu
 import pir.kernel.cuda
 import pir.kernel.host  # noqa: F401 (these register the passes)
@@ -35,8 +36,9 @@ def cinn_pipeline(
     select = f"pd-select-kernels{{backend={backend}}}"
     pack = f"cpu-pack-weights{{cpu={cpu} winograd={int(winograd)}}}"
     if not optimize:
-        return ["pd-expand", select, "pd-to-cinn", "cinn-widen-sums"]
+        return ["upstream-to-cinn", "pd-expand", select, "pd-to-cinn", "cinn-widen-sums"]
     return [
+        "upstream-to-cinn",
         "pd-expand",
         select,
         "pd-to-cinn",

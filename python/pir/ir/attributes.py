@@ -30,6 +30,14 @@ def elements(array: np.ndarray, element_type: ir.Type | None = None) -> ir.Attri
     return ir.DenseElementsAttr.get(raw, type=element_type, shape=list(array.shape))
 
 
+def is_resource(attribute: ir.Attribute | None) -> bool:
+    """Whether it is a `dense_resource`, to which the bindings do not cast by themselves."""
+    try:
+        return attribute is not None and bool(ir.DenseResourceElementsAttr(attribute))
+    except ValueError:
+        return False
+
+
 def read_elements(attribute: Any) -> np.ndarray:
     if not isinstance(attribute, ir.DenseElementsAttr):
         raise Error("needs dense elements")

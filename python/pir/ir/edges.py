@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from pir.ir.functions import body, terminator, update_type
+from pir.ir.functions import body, callee_of, terminator, update_type
 
 BRANCHES = ("scf.if", "arith.select")  # --canonicalize makes the second of the first
 
@@ -25,12 +25,14 @@ class Edge:
 
     def fit_types(self) -> None:
         """Casts the operands to the types of their targets."""
-        for position, target in enumerate(self.targets, self.first):
-            value = self.source.operands[position]
-            if value.type != target.type:
-                with ir.InsertionPoint(self.source), self.source.location:
-                    cast = ir.Operation.create("tensor.cast", [target.type], [value])
-                self.source.operands[position] = cast.result
+        _cast_operands(self.source, self.first, [target.type for target in self.targets])
+
+
+def _cast_operands(user: ir.Operation, first: int, types: Sequence[ir.Type]) -> None:
+    for position, type in enumerate(types, first):
+        if (value := user.operands[position]).type != type:
+            with ir.InsertionPoint(user), user.location:
+                user.operands[position] = ir.Operation.create("tensor.cast", [type], [value]).result
 
 
 def branch_edges(branch: ir.Operation) -> list[Edge]:
@@ -64,6 +66,8 @@ def fit_types(operation: ir.Operation) -> None:
         case "func.return":
             assert parent is not None
             update_type(parent)
+        case "func.call" if (callee := callee_of(operation)) is not None:
+            _cast_operands(operation, 0, callee.attributes["function_type"].value.inputs)
         case "cinn.yield":
             assert parent is not None
             for result, value in zip(parent.results, operation.operands, strict=True):

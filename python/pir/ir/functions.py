@@ -10,11 +10,13 @@ from mlir import ir
 from mlir.dialects import func
 
 from pir.errors import Error
+from pir.ir import dtypes
 from pir.ir.attributes import integer
 from pir.symbolic import Size
 
 NAME = "pir.name"
 DTYPE = "pir.dtype"  # where the type has lost its sign
+HOISTED = "pir.hoisted"  # marks a function that makes new weights, which its results name
 SHAPE = "pir.shape"  # a number for each static size, a name for each dynamic one
 
 
@@ -47,12 +49,29 @@ def defined_in(module: ir.Operation) -> list[ir.Operation]:
 
 
 def main_function(module: ir.Operation) -> ir.Operation:
-    """The function called `main`, or else the only public one."""
-    public = [f for f in defined_in(module) if "sym_visibility" not in f.attributes]
+    """The function called `main`, or else the only public one that is not hoisted."""
+    public = [f for f in defined_in(module) if {"sym_visibility", HOISTED}.isdisjoint(f.attributes)]
     found = [f for f in public if symbol_name(f) == "main"] or public
     if len(found) != 1:
         raise Error(f"expected a function called @main, or only one; found {len(found)}")
     return found[0]
+
+
+def callee_of(call: ir.Operation) -> ir.Operation | None:
+    module = call.parent
+    while module is not None and module.name != "builtin.module":
+        module = module.parent
+    name = call.attributes["callee"].value
+    if module is None or name not in (symbols := ir.SymbolTable(module)):
+        return None
+    return symbols[name].operation
+
+
+def dtype_of(type: ir.RankedTensorType, notes: Mapping[str, Any]) -> dtypes.DType:
+    """Of an argument, a result or a global, with the sign that its `DTYPE` gives back."""
+    dtype = dtypes.as_dtype(type.element_type)
+    is_unsigned = dtype is dtypes.int8 and getattr(notes.get(DTYPE), "value", None) == "uint8"
+    return dtypes.uint8 if is_unsigned else dtype
 
 
 def body(operation: ir.Operation | ir.OpView, region: int = 0) -> ir.Block:

@@ -15,7 +15,7 @@ from pir.ir.dtypes import DType
 from pir.ir.memo import per_context
 from pir.symbolic import Atom, Call, Size
 
-_INTEGER_PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
+INTEGER_PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
 _FLOAT_PREDICATES = {"eq": 1, "gt": 2, "ge": 3, "lt": 4, "le": 5, "ne": 13}  # ne holds for NaN
 
 
@@ -42,7 +42,7 @@ def _comparison(relation: str) -> Callable[[Scalar, Operand], Scalar]:
             name, predicate = "arith.cmpf", _FLOAT_PREDICATES[relation]
         else:
             sign = "" if relation in ("eq", "ne") else "s" if self.dtype.is_signed else "u"
-            name, predicate = "arith.cmpi", _INTEGER_PREDICATES.index(sign + relation)
+            name, predicate = "arith.cmpi", INTEGER_PREDICATES.index(sign + relation)
         operands = [self.value, self.like(other).value]
         flag = create(
             name, type_of(dtypes.bool_, self.lanes), operands, predicate=integer(predicate)

@@ -6,7 +6,9 @@ from typing import Any, TypeAlias
 
 from mlir import ir
 
+from pir.contract.signature import KERNEL
 from pir.errors import Error
+from pir.graph.core import kernel_calls
 from pir.graph.core.arguments import default_of, from_attribute
 from pir.graph.core.evaluator import infer
 from pir.graph.core.ops import CUSTOM, Op, OpDef, definition_of
@@ -38,6 +40,8 @@ class Analysis:
         return fact
 
     def run(self, function: ir.Operation) -> "Analysis":
+        if KERNEL in function.attributes:  # it has left the graph already
+            return self
         if len(function.regions[0].blocks) != 1:
             raise LocatedError(function.location, "expected structured control flow: one block")
         entry = functions.body(function)
@@ -83,6 +87,9 @@ class Analysis:
         if operation.name in ("cinn.group", "cinn.fusion"):
             inner = [self[v] for v in functions.terminator(functions.body(operation)).operands]
             self.bind(operation.results, [_outside(fact) for fact in inner])
+        elif operation.name == "func.call" and (kernel := kernel_calls.called_kernel(operation)):
+            operands = [self[value] for value in operation.operands]
+            self.bind(operation.results, kernel_calls.results_of(operation, kernel, operands))
         elif operation.name == "tensor.cast":
             self.bind(operation.results, [_outside(self[operation.operands[0]])])
         elif operation.name == "tensor.dim":

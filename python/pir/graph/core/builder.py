@@ -51,6 +51,9 @@ class Builder(Evaluator):
                 self._prologue_end.erase()
                 self._prologue_end = None
 
+    def ends_prologue(self, operation: ir.Operation) -> bool:
+        return self._prologue_end is not None and operation == self._prologue_end
+
     @contextmanager
     def inside(self, block: ir.Block) -> Iterator[None]:
         """Builds in a region of a branch or loop."""

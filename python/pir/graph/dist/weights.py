@@ -18,7 +18,7 @@ from pir.graph.dist.attributes import MESH, Codec, current_codec
 from pir.graph.dist.blocks import local_shape
 from pir.graph.dist.mesh import ProcessMesh
 from pir.graph.dist.placements import Placement, Sharding
-from pir.graph.passes.parameters import is_parameter, name_of, parameters_in
+from pir.graph.passes.parameters import hoisted_names, is_parameter, name_of, parameters_in
 from pir.ir import dtypes, functions
 from pir.ir.attributes import integer
 from pir.ir.locations import errors_at
@@ -74,10 +74,10 @@ def weights_of_rank(
     module: ir.Operation, weights: Mapping[str, np.ndarray], rank: int
 ) -> dict[str, np.ndarray | None]:
     """The parameters of a localised module. Those of meshes without this rank are None."""
-    codec, found = Codec(), {}
+    codec, found, made = Codec(), {}, hoisted_names(module)
     for parameter in parameters_in(module):
         name = name_of(parameter)
-        if name not in found:
+        if name not in found and name not in made:
             with errors_at(parameter):
                 found[name] = _elements(codec, parameter.attributes, weights, rank)
     return found

@@ -8,6 +8,7 @@ from mlir import ir
 from pir.contract.host import RETYPE, WEIGHT_PREFIX
 from pir.contract.signature import KERNEL
 from pir.contract.targets import stated_target
+from pir.contract.weights import sign_note
 from pir.errors import Error, check
 from pir.graph.cinn.complex import RETYPING
 from pir.graph.core.builder import Builder
@@ -96,6 +97,9 @@ class _Lowering(Rewriter):
                 return self.replace(operation, self._lower_fusion(operation))
             if operation.name == "pd.parameter":
                 return self.replace(operation, [self._load_weight(operation)])
+            for position, value in enumerate(operation.operands):
+                if isinstance(value, ir.OpResult) and definition_of(value.owner.name):
+                    operation.operands[position] = self.builder.value(self[value])  # it is a size
         super().visit_other(operation)
 
     def _lower_op(self, op: Op) -> list[Any]:
@@ -168,7 +172,10 @@ class _Lowering(Rewriter):
         weight = Tensor.opaque(parameter.result)
         if name not in self._outliner.symbols:
             stored = ir.RankedTensorType.get(weight.shape, weight.dtype.signless_type)
+            notes = {key: value for key, value in parameter.attributes.items() if "." in key}
             declaration = {
+                **notes,
+                **sign_note(weight.dtype),
                 "sym_name": ir.StringAttr.get(name),
                 "type": ir.TypeAttr.get(stored),
                 "sym_visibility": ir.StringAttr.get("private"),

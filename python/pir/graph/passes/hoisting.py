@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from mlir import ir
 
+from pir.contract.backends import BACKEND
 from pir.graph.cinn.elementwise import widens_on_gpu
 from pir.graph.cinn.primitive import Kind, has_static_arguments
 from pir.graph.core.analysis import Analysis
@@ -101,6 +102,9 @@ def _move_out(module: ir.Operation, main: ir.Operation, wanted: Sequence[Tensor]
         copies: dict[ir.Value, ir.Value] = {}
         values = [cloning.clone_with_producers(x.value, copies) for x in wanted]
         ir.Operation.create("func.return", [], values)
+    for copy in functions.nested_operations(prepare):
+        if BACKEND in copy.attributes:  # weights are prepared on the CPU that compiles
+            del copy.attributes[BACKEND]
     functions.update_type(prepare)
     functions.annotate(prepare, "res", [{functions.NAME: name} for name in names])
     prepare.attributes[HOISTED] = ir.UnitAttr.get()

@@ -5,10 +5,12 @@ from functools import partial
 from mlir import ir
 
 from pir.contract.backends import BACKEND, CPU, GPU, ON_CPU, backend_of
+from pir.contract.signature import KERNEL
 from pir.errors import Error
 from pir.graph.cinn.complex import RETYPING
 from pir.graph.cinn.primitive import KNOWN, Kind, kind_of
 from pir.graph.core.analysis import Analysis
+from pir.graph.core.kernel_calls import hides_graph_ops
 from pir.graph.core.ops import Op, OpDef, as_list, cinn, definition_of, pd
 from pir.graph.core.schema import BACKENDS
 from pir.graph.core.tensor import Tensor
@@ -30,6 +32,8 @@ def pd_select_kernels(function: ir.Operation, *, backend: str = CPU) -> None:
     """Gives each `pd` op its backend, layout and dtype, and copies tensors between backends."""
     if backend not in BACKENDS:
         raise Error(f"unknown backend '{backend}'; there are {', '.join(BACKENDS)}")
+    if KERNEL in function.attributes:
+        return
     # With one backend nothing is copied, so types say enough.
     analysis = Analysis() if backend == CPU else Analysis().run(function)
     selection = _Selection(analysis, backend)
@@ -141,7 +145,7 @@ class _Selection:
             case "tensor.cast":
                 self.homes[operation.result] = self.home(operation.operands[0])
             case "func.call":
-                if self.chosen != CPU:
+                if self.chosen != CPU and hides_graph_ops(operation):
                     raise Error("hides where its tensors lie; run --inline first")
             case _:
                 self.visit_regions(operation)

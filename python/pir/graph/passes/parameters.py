@@ -6,18 +6,23 @@ from typing import TypeVar
 import numpy as np
 from mlir import ir
 
+from pir.contract import weights as lowered
 from pir.errors import Error
 from pir.graph.core.tensor import Tensor
 from pir.ir import functions
+from pir.ir.functions import HOISTED
 from pir.ir.locations import errors_at
+from pir.ir.scalar import create
 
 W = TypeVar("W", bound=np.ndarray | None)
-
-HOISTED = "pir.hoisted"  # marks a function that makes new weights, which its results name
 
 
 def is_parameter(value: ir.Value | None) -> bool:
     return isinstance(value, ir.OpResult) and value.owner.name == "pd.parameter"
+
+
+def create_parameter(name: str, type: ir.Type, /, **notes: ir.Attribute) -> ir.Value:
+    return create("pd.parameter", type, parameter_name=ir.StringAttr.get(name), **notes)
 
 
 def name_of(parameter: ir.Operation) -> str:
@@ -30,9 +35,17 @@ def parameters_in(root: ir.Operation) -> list[ir.Operation]:
 
 def weights_named_in(module: ir.Operation, weights: Mapping[str, W]) -> dict[str, W]:
     """Checks that each has its stated type, and is there unless the module makes it."""
-    made = {name for function in hoisted_in(module) for name in functions.names(function, "res")}
-    named = ((name_of(op), op) for op in parameters_in(module))
-    return {n: weight_of(op, weights) for n, op in named if n in weights or n not in made}
+    made, named = hoisted_names(module), ((name_of(op), op) for op in parameters_in(module))
+    found = {n: weight_of(op, weights) for n, op in named if n in weights or n not in made}
+    # Past `cinn`, the checks are left to `compile`.
+    return found | {
+        w.name: weights[w.name] for w in lowered.declared_in(module) if w.name in weights
+    }
+
+
+def hoisted_names(module: ir.Operation) -> set[str]:
+    """Of the weights that the module makes itself."""
+    return {name for function in hoisted_in(module) for name in functions.names(function, "res")}
 
 
 def hoisted_in(module: ir.Operation) -> list[ir.Operation]:

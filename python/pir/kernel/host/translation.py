@@ -9,6 +9,7 @@ import numpy as np
 from mlir import ir
 
 from pir.contract import signature as kernel_signature
+from pir.contract import weights as lowered
 from pir.contract.backends import GPU, USES_GPU, backend_of
 from pir.contract.host import COLLECTIVE, WEIGHT_PREFIX
 from pir.contract.verifier import verify_signature
@@ -35,23 +36,32 @@ from pir.symbolic import placeholder
 @module_pass
 def host_to_llvm(module: ir.Operation) -> None:
     """Turns the main function into `pir_main`, which calls the runtime's services."""
-    main = functions.main_function(module)
-    if abi.ENTRY in ir.SymbolTable(module):
-        raise Error(f"the name @{abi.ENTRY} is taken")
-    tables = {name: abi.Table(module, name) for name in (abi.CHECKS, abi.LAUNCHES, abi.WEIGHTS)}
-    pointers = [llvm_ops.pointer_type()] * 4
-    with (
-        ir.InsertionPoint(main),
-        llvm_ops.native_function(abi.ENTRY, pointers, "i64", exported=True) as entry,
-    ):
-        # It runs once per call, and optimising one block this long would take seconds.
-        entry.attributes["no_inline"] = entry.attributes["optimize_none"] = ir.UnitAttr.get()
-        _Host(main, entry, tables).translate()
-    for table in tables.values():
-        table.save()
+    if not lowered.entry_points(module):  # or else this pass has run before
+        _translate(functions.main_function(module), abi.ENTRY)
+        for function in functions.defined_in(module):
+            if functions.HOISTED in function.attributes:
+                _translate(function, f"pir_{functions.symbol_name(function)}")
     for op in list(functions.body(module).operations):
         if op.operation.name in ("func.func", "ml_program.global"):
             op.erase()
+
+
+def _translate(function: ir.Operation, name: str) -> None:
+    module, pointers = function.parent, [llvm_ops.pointer_type()] * 4
+    if name in ir.SymbolTable(module):
+        raise Error(f"the name @{name} is taken")
+    with (
+        ir.InsertionPoint(function),
+        llvm_ops.native_function(name, pointers, "i64", exported=True) as entry,
+    ):
+        # It runs once per call, and optimising one block this long would take seconds.
+        entry.attributes["no_inline"] = entry.attributes["optimize_none"] = ir.UnitAttr.get()
+        tables = {table: abi.Table(module, table) for table in (abi.CHECKS, abi.LAUNCHES)}
+        tables[abi.WEIGHTS] = abi.Table(module if name == abi.ENTRY else entry, abi.WEIGHTS)
+        _Host(function, entry, tables).translate()
+    lowered.describe(entry, function)
+    for table in tables.values():
+        table.save()
 
 
 class _Host:
@@ -236,14 +246,15 @@ class _Host:
         buffer, *index = self.operands(operation)
         if buffer.is_on_gpu:
             raise Error("reads a tensor on the GPU; run --host-place-copies first")
-        if buffer.dtype.is_float:
-            raise Error("cannot read floats on the host")
         position = constant(0, dtypes.index)
         for digit, size in zip(index, buffer.shape, strict=True):
             position = position * size + digit
         arguments = buffer.pointer, position, buffer.dtype.bytes
         element = self.services.invoke("read", *arguments, returns=llvm_ops.word_type())
-        self.values[operation.result] = Scalar.of(element).astype(buffer.dtype)
+        number, dtype = Scalar.of(element), buffer.dtype
+        if dtype.is_float:  # the service has read its bits
+            number = number.astype(dtypes.as_dtype(f"int{dtype.bits}")).convert("bitcast", dtype)
+        self.values[operation.result] = number.astype(dtype)
 
     def tensor_reshape(self, operation: ir.Operation) -> None:
         self.rename(operation, self.values[operation.operands[1]])
