@@ -170,13 +170,6 @@ def test_a_saved_stage_compiles(real_paddle, small_model, tmp_path, passes):
     np.testing.assert_allclose(scores, real_paddle.run(small_model, image)[0], atol=1e-5)
 
 
-def test_a_stage_that_is_too_late_is_named(small_model):
-    program = pir.load(small_model)
-    program.run_passes("linalg-pipeline")
-    with pytest.raises(pir.Error, match="holds linalg ops"):
-        pir.compile(program)
-
-
 def test_a_module_of_another_context_keeps_its_attributes(program):
     with ir.Context():
         module = ir.Module.parse(f"module @net attributes {{my.note = 7}} {{ {SOURCE} }}")

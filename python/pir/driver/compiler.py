@@ -13,7 +13,7 @@ from mlir import ir
 
 from pir import _collector_paused
 from pir.contract.backends import Backend
-from pir.driver import cache, units
+from pir.driver import cache, resuming, units
 from pir.errors import Error
 from pir.frontend.program import Program, check_program
 from pir.graph.dist.attributes import RANKS
@@ -21,10 +21,9 @@ from pir.graph.dist.graph import is_sharded
 from pir.graph.dist.partitioning import partition
 from pir.graph.dist.weights import weights_of_rank
 from pir.graph.passes.final_squeezes import SQUEEZED
-from pir.graph.passes.hoisting import Weights, run_hoisted
-from pir.graph.passes.parameters import hoisted_in
+from pir.graph.passes.hoisting import Weights
 from pir.graph.passes.specialization import specialize
-from pir.ir import dtypes, functions
+from pir.ir import functions
 from pir.ir.context import session
 from pir.ir.passes import INLINING, run_pipeline
 from pir.kernel.core import abi
@@ -106,6 +105,7 @@ def build_artifacts(
     backend = backend_named(target)
     source, program = program._source, program.clone()
     with session():
+        resuming.resume(program, backend.name, check_accuracy)
         run_pipeline(program.module, "pd-expand")  # the cache's key must cover what users' ops mean
         main = functions.main_function(program.module.operation)
         if not is_sharded(main) and RANKS not in main.attributes:  # a rank sees only its block
@@ -166,8 +166,7 @@ def _build(
         _fuse(module, fusing, check_accuracy)
         inputs, outputs = _signature(functions.main_function(module.operation))
         with_hoisted = program.clone().module
-        for function in hoisted_in(module.operation):
-            function.erase()
+        resuming.keep_only(module, functions.main_function(module.operation))
         on_phase("lowering", module)
         run_pipeline(module, "cinn-to-linalg", "cse")
         on_phase("scheduling", module)
@@ -202,16 +201,13 @@ def _build(
 
 def _prepare(module: ir.Module, names: Sequence[str], weights: Weights) -> tuple[np.ndarray, ...]:
     """The weights that the code reads, as it reads them. `module` has the hoisted functions."""
-    with session():
-        prepared = run_hoisted(module.operation, weights)
+    prepared = resuming.prepare_weights(module, weights, build_artifact)
     return place([_stored(prepared[name]) for name in names])
 
 
 def _fuse(module: ir.Module, options: str, check_accuracy: bool) -> None:
     """A program that was saved with its fusions keeps them, since its user may have edited them."""
     ops = {op.name for op in functions.nested_operations(module.operation)}
-    if any(name.startswith("linalg.") for name in ops):
-        raise Error("the program holds linalg ops, but only pd, dist and cinn can be compiled")
     if "cinn.fusion" in ops:
         passes = [*(["accuracy-check"] if check_accuracy else []), "pd-to-cinn", "cinn-widen-sums"]
     else:
@@ -226,19 +222,20 @@ def _stored(weight: np.ndarray | None) -> np.ndarray:
 
 
 def _signature(main: ir.Operation) -> tuple[tuple[Input, ...], tuple[Output, ...]]:
-    def dtype(type: ir.Type) -> str:
+    def dtype(type: ir.Type, notes: Mapping[str, Any]) -> str:
         if not isinstance(type, ir.RankedTensorType):
             raise Error(f"inputs and outputs must be ranked tensors, not {type}")
-        return dtypes.as_dtype(type.element_type).name
+        return functions.dtype_of(type, notes).name
 
     types = main.attributes["function_type"].value
     names = functions.names(main, "arg")
     if len(set(names)) < len(names):
         raise Error(f"two inputs have one name: {names}")
-    inputs = map(Input, names, map(dtype, types.inputs), functions.argument_shapes(main))
+    kinds = map(dtype, types.inputs, functions.annotations(main, "arg"))
+    inputs = map(Input, names, kinds, functions.argument_shapes(main))
     notes = functions.annotations(main, "res")
     outputs = (
-        Output(name, dtype(type), type.rank, tuple(note.get(SQUEEZED, ())))
+        Output(name, dtype(type, note), type.rank, tuple(note.get(SQUEEZED, ())))
         for name, type, note in zip(functions.names(main, "res"), types.results, notes, strict=True)
     )
     return tuple(inputs), tuple(outputs)

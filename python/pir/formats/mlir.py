@@ -5,10 +5,12 @@ import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from mlir import ir
 
+from pir.contract.weights import declared_in
 from pir.errors import Error
 from pir.formats import safetensors
 from pir.graph.passes.parameters import name_of, parameters_in
@@ -16,7 +18,7 @@ from pir.ir import dtypes
 from pir.ir.context import session
 from pir.runtime.files import atomic_write, in_file, map_file
 
-__all__ = ["parse", "read", "write"]
+__all__ = ["parse", "read", "write", "write_module"]
 
 MAX_NESTING = 256  # of brackets in text. MLIR's parser recurses without a limit of its own
 
@@ -42,6 +44,7 @@ def read(
     beside = path.with_suffix(safetensors.SUFFIX)
     if weights_path or beside.exists():
         needed = {name_of(op): op.result.type for op in parameters_in(module.operation)}
+        needed |= {weight.name: weight.type for weight in declared_in(module.operation)}
         stored, metadata = safetensors.read(weights_path or beside, needed)
         return module, {n: _as_declared(x, needed.get(n)) for n, x in stored.items()}, metadata
     return module, {}, {}
@@ -52,14 +55,23 @@ def write(
 ) -> None:
     beside = path.with_suffix(safetensors.SUFFIX)
     with ExitStack() as files:
-        file = files.enter_context(atomic_write(path))
-        if path.suffix.lower() == ".mlirbc":
-            module.operation.write_bytecode(file)
-        else:
-            module.operation.print(file=file, binary=True, enable_debug_info=True)
+        _print(module, path, files.enter_context(atomic_write(path)))
         if weights or metadata or beside.exists():
             stored = {name: _as_stored(weight) for name, weight in weights.items()}
             safetensors.write(files.enter_context(atomic_write(beside)), stored, metadata)
+
+
+def write_module(path: Path, module: ir.Module) -> None:
+    """Leaves alone the weights beside the file, which may be those of another program."""
+    with atomic_write(path) as file:
+        _print(module, path, file)
+
+
+def _print(module: ir.Module, path: Path, file: BinaryIO) -> None:
+    if path.suffix.lower() == ".mlirbc":
+        module.operation.write_bytecode(file)
+    else:
+        module.operation.print(file=file, binary=True, enable_debug_info=True)
 
 
 def _as_stored(weight: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from mlir import ir
 from pir.contract import backends
 from pir.contract.backends import GPU, Backend, DeviceCode
 from pir.contract.targets import TARGETS, target_named
-from pir.errors import Error
+from pir.errors import Error, check
 from pir.ir import functions
 from pir.ir.locations import layer_names
 from pir.ir.passes import run_pipeline
@@ -44,7 +44,10 @@ class CudaBackend(Backend):
         return cls(cpu, choices[stem], stem != target)
 
     def take_kernels(self, module: ir.Module) -> DeviceCode:
-        run_pipeline(module, f"cuda-schedule{{tf32={int(self.tf32)}}}", "host-place-copies")
+        if backends.USES_GPU not in module.operation.attributes:
+            run_pipeline(module, f"cuda-schedule{{tf32={int(self.tf32)}}}")
+        _check_lowered_for(module.operation, is_emulator=not self.architectures)
+        run_pipeline(module, "host-place-copies")
         kernels = describe_kernels(module.operation)
         on_cpu = tuple(dict.fromkeys(_left_to_cpu(module.operation)))
         if not self.architectures:
@@ -53,6 +56,19 @@ class CudaBackend(Backend):
         run_pipeline(module, f"cuda-to-ptx-pipeline{{chip={self.architectures[0]}}}")
         gpu = Gpu(kernels, (*self.architectures, PTX), on_cpu)
         return DeviceCode(gpu, partial(_images, toolchain.take_ptx(module.operation), gpu))
+
+
+def _check_lowered_for(module: ir.Operation, is_emulator: bool) -> None:
+    """A module that was saved part of the way to one kind of target cannot turn to the other."""
+    outer = [view.operation for view in functions.body(module).operations]
+    inner = [view for op in outer if op.name == "gpu.module" for view in functions.body(op)]
+    names = {op.name for op in outer}
+    if is_emulator:
+        is_native = "gpu.binary" in names or any(op.operation.name == "llvm.func" for op in inner)
+        check(not is_native, "the kernels have been lowered for a real GPU, not for the emulator")
+    else:
+        is_emulated = names.isdisjoint(["gpu.module", "gpu.binary"])
+        check(not is_emulated, "the kernels have been lowered for the target cuda:emulate")
 
 
 def _images(ptx: bytes, gpu: Gpu) -> list[np.ndarray]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from mlir import ir
 
+from pir.errors import Error
 from pir.ir import functions
 from pir.ir.attributes import integer
 from pir.kernel.core import llvm_ops
@@ -22,6 +23,7 @@ from pir.symbolic import product
 SHARED_MEMORY = "pir_shared"  # the global that stands for a block's shared memory
 SHARED_BYTES = "pir.shared_bytes"  # on a `gpu.func`: how much of that a launch must provide
 BYTES = "pir.bytes"  # on each pointer that others derive from: how far it may be followed
+_KERNELS = "pir.gpu_kernels"  # on the module: a `GpuKernel` for each
 
 
 @dataclass(frozen=True)
@@ -75,19 +77,37 @@ class GpuModule:
         )
 
 
-def describe_kernels(module: ir.Operation) -> tuple[GpuKernel, ...]:
-    """What the runtime must know of each kernel in the module's `gpu.module`."""
-    operations = functions.body(functions.body(module).operations[0]).operations
-    return tuple(
-        GpuKernel(
-            name=functions.symbol_name(op),
-            threads=op.attributes["known_block_size"][0],
-            shared_bytes=op.attributes[SHARED_BYTES].value,
-            can_fail=bool(list(functions.body(op).arguments[0].uses)),
-        )
-        for op in (view.operation for view in operations)
-        if op.name == "gpu.func"
+def record_kernels(module: ir.Operation) -> None:
+    """Notes what the runtime must know of each `gpu.func`, which later passes would lose."""
+    module.attributes[_KERNELS] = ir.ArrayAttr.get(
+        [
+            ir.DictAttr.get(
+                {
+                    "name": op.attributes["sym_name"],
+                    "threads": integer(op.attributes["known_block_size"][0]),
+                    "shared_bytes": op.attributes[SHARED_BYTES],
+                    "can_fail": ir.BoolAttr.get(bool(list(functions.body(op).arguments[0].uses))),
+                }
+            )
+            for op in _functions_in(module)
+        ]
     )
+
+
+def describe_kernels(module: ir.Operation) -> tuple[GpuKernel, ...]:
+    if _functions_in(module):  # which may have been edited
+        record_kernels(module)
+    try:
+        records = module.attributes[_KERNELS]
+        return tuple(GpuKernel(**{item.name: item.attr.value for item in r}) for r in records)
+    except (AttributeError, KeyError, TypeError):
+        raise Error(f"the module needs the {_KERNELS} that --cuda-schedule gave it") from None
+
+
+def _functions_in(module: ir.Operation) -> list[ir.Operation]:
+    holders = (op for op in functions.body(module).operations if op.operation.name == "gpu.module")
+    inner = (view.operation for op in holders for view in functions.body(op).operations)
+    return [op for op in inner if op.name == "gpu.func"]
 
 
 def _declare_shared_memory() -> None:

@@ -15,7 +15,7 @@ from pir.kernel.core.code import Code
 from pir.kernel.core.graph import Kernel, Reduce, Reshape, Unschedulable, WinogradFilter
 from pir.kernel.core.reading import disagreement, read_kernel, read_sizes
 from pir.kernel.cuda import dispatch
-from pir.kernel.cuda.gpu_module import GpuModule
+from pir.kernel.cuda.gpu_module import GpuModule, record_kernels
 from pir.kernel.cuda.launch import Launcher, require_32_bit_index
 from pir.runtime.gpu.requests import VECTOR_BYTES
 from pir.symbolic import Size, Sizes, as_atom, product, without_units
@@ -44,6 +44,7 @@ def cuda_schedule(module: ir.Operation, *, tf32: bool = False) -> None:
             with abi.launcher(function) as launcher:
                 _schedule(function, general, gpu_module, abi.Services(launcher, checks), tf32)
     checks.save()
+    record_kernels(module)
 
 
 def _read(function: ir.Operation) -> Kernel:
