@@ -29,13 +29,20 @@ def main() -> None:
     command.add_argument(
         "--mlir-print-debuginfo", action="store_true", help="print locations on standard output"
     )
+    command.add_argument(
+        "--to-upstream",
+        action="store_true",
+        help="write linalg that needs only upstream MLIR, with the weights as constants",
+    )
     command.add_shape_option()
     with command.running() as options:
         program, is_from_paddle = _read(options.input, parse_shapes(options.shape))
         if options.weights:
             donor = pir.load(options.weights)
             program = pir.Program(program.module, donor.weights, donor.metadata)
-        if options.output == _STREAM:
+        if options.to_upstream:
+            _export(program, options.output, options.mlir_print_debuginfo)
+        elif options.output == _STREAM:
             sys.stdout.buffer.write(_text(program, is_from_paddle, options.mlir_print_debuginfo))
         else:
             program.save(options.output)
@@ -56,6 +63,22 @@ def _read(name: str, shapes: Shapes) -> tuple["pir.Program", bool]:
             return pir.Program(paddle_format.parse(source, "<stdin>", shapes), {}), True
         check(not shapes, "the types in MLIR cannot be replaced by --shape")
         return pir.Program(mlir_format.parse(source, "<stdin>"), {}), False
+
+
+def _export(program: "pir.Program", output: str, with_locations: bool) -> None:
+    from pir.driver.export import to_upstream
+
+    is_named_well = output == _STREAM or is_mlir(Path(output))
+    check(is_named_well, f"--to-upstream writes a .mlir or .mlirbc file, not '{output}'")
+    exported = pir.Program(to_upstream(program), {})
+    if output == _STREAM:
+        sys.stdout.buffer.write(_text(exported, True, with_locations))
+        return
+    from pir.formats import mlir as mlir_format
+    from pir.ir.context import session
+
+    with session():
+        mlir_format.write_module(Path(output), exported.module)
 
 
 def _text(program: "pir.Program", as_mlir: bool, with_locations: bool) -> bytes:
