@@ -104,7 +104,11 @@ class Generic:
             size = (extent - 1) * a + (self.extents[other] - 1) * b + c + 1 + spare
             text = f"d{loop} * {a} + d{other} * {b} + {c}"
             return Index(text, lambda i: i[loop] * a + i[other] * b + c, size)
-        if choice < 0.85:
+        if choice < 0.36 and others:  # two loops that count like digits
+            inner = self.extents[other := others.pop()]
+            text = f"d{loop} * {inner} + d{other}"
+            return Index(text, lambda i: i[loop] * inner + i[other], extent * inner)
+        if choice < 0.82:
             return self.plain(loop)
         return self.random.choice(
             [
@@ -132,6 +136,8 @@ class Generic:
             index.insert(self.random.randint(0, len(index)), Index("0", lambda i: 0, 1))
         if self.reduced and self.random.random() < 0.05:  # a scatter
             index.append(self.index(self.reduced[0], list(self.reduced[1:])))
+        elif len(loops) > 1 and self.random.random() < 0.1:  # perhaps a reshape
+            index = [self.index(loops.pop(), loops), *map(self.plain, loops)]
         return self.operand(index)
 
     def operand(self, index):

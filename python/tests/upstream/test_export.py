@@ -18,7 +18,7 @@ def convolutional():
 
     network = nn.Sequential(
         *(nn.Conv2D(3, 8, 3, padding=1), nn.BatchNorm2D(8), nn.ReLU(), nn.MaxPool2D(2)),
-        *(nn.Conv2D(8, 8, 3, stride=2, groups=8), nn.Hardswish(), nn.Conv2D(8, 6, 1)),
+        *(nn.Conv2D(8, 8, 3, stride=2, groups=8), nn.Hardswish(), nn.Conv2D(8, 6, 1, groups=2)),
         *(nn.AdaptiveAvgPool2D(1), nn.Flatten(), nn.Linear(6, 5), nn.Softmax()),
     )
     return network, [None, 3, None, None], [(2, 3, 12, 10), (1, 3, 9, 17)]
@@ -59,10 +59,12 @@ def test_runs_elsewhere(exported, engine, tmp_path):
 
 def test_comes_back(exported, caplog):
     path, inputs, expected = exported
-    model = pir.compile(pir.load(path))
+    program = pir.load(path)
+    model = pir.compile(program)
     for x, want in zip(inputs, expected, strict=True):
         np.testing.assert_allclose(model(x)[0], want, rtol=1e-5, atol=1e-5, strict=True)
-    assert not caplog.records
+    program.run_passes("upstream-to-cinn")
+    assert not caplog.records and "cinn.gather" not in str(program)
 
 
 def test_sizes_of_one_name_are_checked():

@@ -130,6 +130,21 @@ def test_what_has_no_primitives_takes_the_plain_path(check, options):
         model(x, counts - 1)
 
 
+def test_an_output_keeps_what_the_loops_do_not_write(parse):
+    program = parse("""func.func @main(%x: tensor<2xf32>, %y: tensor<5xf32>) -> tensor<5xf32> {
+      %r = linalg.generic {
+          indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (2 * i)>],
+          iterator_types = ["parallel"]}
+          ins(%x : tensor<2xf32>) outs(%y : tensor<5xf32>) {
+      ^body(%new: f32, %old: f32):
+        linalg.yield %new : f32
+      } -> tensor<5xf32>
+      return %r : tensor<5xf32>
+    }""")
+    (y,) = pir.compile(program)(np.float32([8, 9]), np.float32([1, 2, 3, 4, 5]))
+    np.testing.assert_array_equal(y, [8, 2, 9, 4, 5])
+
+
 def test_large_constants_are_weights_and_fuse(parse):
     x, w, b = normal(3, 16), normal(16, 80), normal(80)
     text = (PROGRAMS / "dense.mlir").read_text()

@@ -10,7 +10,7 @@ from pir.graph.raising.arithmetic import rule_for
 from pir.graph.raising.iteration import Access, IterationSpace
 from pir.graph.raising.values import Unraisable, Values, dtype_of, is_constant, is_tensor
 from pir.ir import dtypes
-from pir.symbolic import Size
+from pir.symbolic import Size, Sizes
 
 _PURE = ("arith.", "math.", "affine.apply", "affine.min", "affine.max", "linalg.index")
 _READING = ("tensor.extract", "tensor.dim")
@@ -20,13 +20,16 @@ _ASSERT = "cf.assert"
 class Body:
     """The owner binds the block's arguments in `known`. An op is evaluated when it is asked for."""
 
-    def __init__(self, block: ir.Block, space: IterationSpace, outside: Values) -> None:
+    def __init__(
+        self, block: ir.Block, space: IterationSpace, indices: Sizes, outside: Values
+    ) -> None:
+        """`indices` are the values of `linalg.index`."""
         *operations, end = (view.operation for view in block.operations)
         for operation in operations:
             is_known = operation.name.startswith(_PURE) or operation.name in (*_READING, _ASSERT)
             if not is_known or any(map(is_tensor, operation.results)):
                 raise Unraisable(f"{operation.name} in its body")
-        self.space, self._outside = space, outside
+        self.space, self._indices, self._outside = space, indices, outside
         self.yielded: list[ir.Value] = list(end.operands)
         self._assertions = [op for op in operations if op.name == _ASSERT]
         self.known: dict[ir.Value, Access | Size] = {}
@@ -79,7 +82,7 @@ class Body:
         operands = [self.known[v] for v in self._scalar_operands(operation.results[0])]
         match operation.name, operands:
             case "linalg.index", _:
-                return self.space.indices[operation.attributes["dim"].value]
+                return self._indices[operation.attributes["dim"].value]
             case "tensor.extract", _:
                 return self.space.read(self._outside.tensor(operation.operands[0]), operands)
             case "tensor.dim", [int(axis)]:

@@ -3,7 +3,7 @@
 A function gives None if the indices have another form, and the caller then uses a plain reduction.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pir import symbolic
@@ -55,18 +55,17 @@ class _Image:
         return _flattened(self.space, self.access, groups)
 
 
-def _image(space: IterationSpace, x: Access, reduced: Loops) -> _Image | None:
+def _image(space: IterationSpace, x: Access, reduced: Loops, fixed: Loops = ()) -> _Image | None:
+    """The `fixed` loops are those of a filter, which cannot be the position of a window."""
     windows, forms, extents = [], [], list(space.extents)
     for size, position in zip(x.tensor.shape, x.index, strict=True):
-        if window := _window(space, position, reduced):
-            windows.append(window)
-        elif len(loops_in(position)) > 1:
-            position = space.without_unit_loops(position)
-        if (form := space.linear_form(position)) is None or (len(form[0]) > 1 and not window):
+        if (form := space.linear_form(position)) is None:
             return None
-        if window:
+        if (window := _window(form[0], reduced)) and window.position not in fixed:
+            windows.append(window)
             extents[window.position] = _covered(space, window, size - form[1])
-        forms.append(({window.position: 1}, form[1]) if window else form)
+            form = {window.position: 1}, form[1]
+        forms.append(form)
     used = [loop for strides, _ in forms for loop in strides] + [w.offset for w in windows]
     if not windows or len(set(used)) < len(used):
         return None
@@ -78,8 +77,7 @@ def _image(space: IterationSpace, x: Access, reduced: Loops) -> _Image | None:
     return _Image(whole, Access(x.tensor, tuple(index)), windows)
 
 
-def _window(space: IterationSpace, position: Size, reduced: Loops) -> _Window | None:
-    strides, _ = space.linear_form(position) or ({}, 0)
+def _window(strides: Mapping[int, int], reduced: Loops) -> _Window | None:
     loops = sorted(strides, key=reduced.__contains__)
     if [loop in reduced for loop in loops] != [False, True] or min(strides.values()) < 1:
         return None
@@ -96,7 +94,7 @@ def _covered(space: IterationSpace, window: _Window, available: Size) -> Size:
 
 def _convolution(space: IterationSpace, x: Access, filter: Access, reduced: Loops) -> Access | None:
     filter = _without_unit_windows(space, filter)
-    if not (image := _image(space, x, reduced)) or set(filter.loops) & set(image.positions):
+    if not (image := _image(space, x, reduced, filter.loops)):
         return None
     parallel = [loop for loop in image.access.loops if loop not in (*reduced, *image.positions)]
     batch, groups = _split(parallel, lambda loop: loop not in filter.loops)

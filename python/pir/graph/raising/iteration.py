@@ -5,6 +5,7 @@ A scalar in the body of a `linalg.generic` has a value for each iteration. It is
 elements, so that a contraction still sees the windows of its operands.
 """
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -31,6 +32,16 @@ class Access:
     def loops(self) -> list[int]:
         """Those that it varies with, in the order of its axes."""
         return unique(loop for position in self.index for loop in loops_in(position))
+
+
+@dataclass(frozen=True)
+class Run:
+    """Evenly spaced positions along an axis, which some loops count through like digits."""
+
+    loops: list[int]  # the outermost first
+    start: Size
+    count: Size
+    step: int
 
 
 def unique(loops: Iterable[int]) -> list[int]:
@@ -71,6 +82,18 @@ class IterationSpace:
                 return None
             strides[loop] = stride
         return None if loops_in(position) else (strides, position)
+
+    def run(self, position: Size) -> Run | None:
+        if len(loops_in(position)) > 1:
+            position = self.without_unit_loops(position)
+        if (form := self.linear_form(position)) is None:
+            return None
+        strides, start = form
+        loops = sorted(strides, key=lambda loop: -abs(strides[loop]))
+        if any(strides[a] != strides[b] * self.extents[b] for a, b in itertools.pairwise(loops)):
+            return None
+        step = strides[loops[-1]] if loops else 1
+        return Run(loops, start, symbolic.product(self.shape(loops)), step)
 
     def without_unit_loops(self, position: Size) -> Size:
         units = [loop for loop in loops_in(position) if self.extents[loop] == 1]
@@ -137,29 +160,27 @@ class IterationSpace:
     def _elements(self, x: Tensor, index: Sequence[Size | Access]) -> tuple[Tensor, list[int]]:
         """A tensor of what is read, and the loop of each of its axes.
 
-        An axis that one loop of its own steps through is sliced, and the others are gathered.
+        An axis that loops of its own run through is sliced, and the others are gathered.
         """
         starts, shape, steps = list[Size]([0] * x.rank), list(x.shape), [1] * x.rank
-        sliced: dict[int, int] = {}  # the axis of each loop
+        sliced: list[int] = []
         gathered: dict[int, Access] = {}  # the positions along each axis
         for axis, position in enumerate(index):
             if isinstance(position, Access):
                 gathered[axis] = position
                 continue
-            if len(loops := loops_in(position)) > 1 or sliced.keys() & loops:
+            if set(loops_in(position)) & set(sliced):
                 position = self.without_unit_loops(position)
-            form = self.linear_form(position)
-            if form is None or len(form[0]) > 1 or sliced.keys() & form[0]:
+            if (run := self.run(position)) is None or set(run.loops) & set(sliced):
                 gathered[axis] = self.compute(position)
-                continue
-            starts[axis], shape[axis] = form[1], 1
-            for loop, stride in form[0].items():
-                sliced[loop], shape[axis], steps[axis] = axis, self.extents[loop], stride
+            else:
+                starts[axis], shape[axis], steps[axis] = run.start, run.count, run.step
+                sliced += run.loops
         x = cinn.slice(x, starts, shape, steps)
         if not gathered:
-            return cinn.reshape(x, self.shape(list(sliced))), list(sliced)
+            return cinn.reshape(x, self.shape(sliced)), sliced
         x = cinn.transpose(x, [*gathered, *(a for a in range(x.rank) if a not in gathered)])
-        return self._gather(x, list(gathered.values()), list(sliced))
+        return self._gather(x, list(gathered.values()), sliced)
 
     def _gather(
         self, x: Tensor, positions: Sequence[Access], sliced: Loops

@@ -11,11 +11,11 @@ from pir.graph.core.requirements import require_at_least, require_equal
 from pir.graph.core.tensor import Tensor
 from pir.graph.raising import reductions
 from pir.graph.raising.bodies import Body
-from pir.graph.raising.iteration import IterationSpace, loops_in
+from pir.graph.raising.iteration import IterationSpace
 from pir.graph.raising.sizes import apply_map
 from pir.graph.raising.values import Unraisable, Values, is_tensor
 from pir.ir import functions
-from pir.symbolic import Size, Sizes, as_atom
+from pir.symbolic import Call, Size, Sizes, as_atom
 
 
 def indexing_maps(operation: ir.Operation) -> list[ir.AffineMap] | None:
@@ -32,8 +32,8 @@ class LoopNest:
     def __init__(self, operation: ir.Operation, maps: Sequence[ir.AffineMap], values: Values):
         self.operation, self.values = operation, values
         self.shapes = [values.tensor(v).shape if is_tensor(v) else () for v in operation.operands]
-        self.space = IterationSpace(_extents(maps, self.shapes))
-        self.indices = [apply_map(each, self.space.indices) for each in maps]
+        self.space, self.counters = _split_loops(_extents(maps, self.shapes), maps)
+        self.indices = [apply_map(each, self.counters) for each in maps]
         self.outputs = range(len(maps) - len(operation.results), len(maps))
 
     def raise_results(self) -> list[Tensor]:
@@ -41,7 +41,7 @@ class LoopNest:
         if 0 in self.space.extents:
             return [operands[position] for position in self.outputs]
         block = functions.body(self.operation)
-        body, arguments = Body(block, self.space, self.values), list(block.arguments)
+        body, arguments = Body(block, self.space, self.counters, self.values), list(block.arguments)
         body.known.update(
             zip(arguments, map(self.space.read, operands, self.indices), strict=False)
         )
@@ -64,9 +64,7 @@ class LoopNest:
             else:
                 raise Unraisable("a result that holds the running values of a reduction")
             elements = self.space.expand(result, written[position])
-            shape = [
-                self.space.extents[loops_in(i)[0]] if i != 0 else 1 for i in self.indices[position]
-            ]
+            shape = [run.count for run in map(self.space.run, self.indices[position]) if run]
             results.append(cinn.reshape(elements, shape))
         body.check_assertions(accumulators)
         return results
@@ -76,7 +74,7 @@ class LoopNest:
         runs = self.space.is_not_empty
         for number, (index, shape) in enumerate(zip(self.indices, self.shapes, strict=True)):
             for position, size in zip(index, shape, strict=True):
-                for corner in () if position in self.space.indices else self._corners(position):
+                for corner in () if position in self.counters else self._corners(position):
                     require_at_least(corner * runs, 0, f"operand {number} has no element {{0}}")
                     message = f"operand {number} has a size of {{0}}, but needs {{1}}"
                     require_at_least(size, (corner + 1) * runs, message)
@@ -98,12 +96,36 @@ class LoopNest:
         ]
 
     def _written_loops(self, position: int) -> list[int]:
-        """The loops that go through an output, each along an axis of its own."""
-        pairs = zip(self.indices[position], self.shapes[position], strict=True)
-        index = [each for each, size in pairs if (each, size) != (0, 1)]
-        if len(set(index)) < len(index) or not set(index) <= set(self.space.indices):
-            raise Unraisable("an output whose indexing map is no projected permutation")
-        return list(map(self.space.indices.index, index))
+        """The loops that go through all of an output, and meet each element once."""
+        loops: list[int] = []
+        for index, size in zip(self.indices[position], self.shapes[position], strict=True):
+            run = self.space.run(index)
+            is_whole = run and (
+                index in self.counters or (run.start, run.count, run.step) == (0, size, 1)
+            )
+            if not run or not is_whole or set(run.loops) & set(loops):
+                raise Unraisable("an output whose indexing map is no projected permutation")
+            loops += run.loops
+        return loops
+
+
+def _split_loops(
+    extents: Sequence[Size], maps: Sequence[ir.AffineMap]
+) -> tuple[IterationSpace, Sizes]:
+    """A space in which each divided loop is two, and the op's own loops in terms of those.
+
+    That makes the indices linear where they choose a group of channels, or a panel of columns.
+    """
+    whole = IterationSpace(extents)
+    parts = [[extent] for extent in extents]
+    for atom in symbolic.atoms_of(*(i for each in maps for i in apply_map(each, whole.indices))):
+        match atom:
+            case Call(function="floordiv", operands=[index, int(by)]) if index in whole.indices:
+                if isinstance(extent := extents[loop := whole.indices.index(index)], int):
+                    parts[loop] = parts[loop] if extent % by else [extent // by, by]
+    space = IterationSpace([extent for each in parts for extent in each])
+    digits = iter(space.indices)
+    return space, tuple(symbolic.linearize([next(digits) for _ in each], each) for each in parts)
 
 
 def _extents(maps: Sequence[ir.AffineMap], shapes: Sequence[Sizes]) -> list[Size]:

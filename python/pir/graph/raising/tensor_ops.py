@@ -252,7 +252,7 @@ def _rank_reduced(shape: Sizes, static: Sequence[int], kept: Sequence[int]) -> S
 def _generated(op: Any, shape: Sizes, values: Values) -> Tensor:
     """What the op's region gives for each index."""
     space, block = IterationSpace(shape), functions.body(op)
-    body = Body(block, space, values)
+    body = Body(block, space, space.indices, values)
     body.known.update(zip(block.arguments, space.indices, strict=True))
     body.check_assertions()
     return space.expand(body.access(body.yielded[0]), range(len(shape)))
