@@ -14,6 +14,8 @@ from pir.errors import Error
 from pir.ir import dtypes, functions
 from pir.ir.attributes import is_resource
 
+BLOCK_OF = "dist.weight"  # on one rank's block: the weight that it is cut from
+MESH = "dist.mesh"  # on an `scf.if` that only these ranks enter, and on what tells them so
 HOST_FUNCTION, GLOBALS = "pir.host_function", "pir.globals"  # on an entry point
 
 _GLOBAL, LOAD = "ml_program.global", "ml_program.global_load_const"

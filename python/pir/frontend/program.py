@@ -24,7 +24,7 @@ from pir.frontend.handles import Handles
 from pir.frontend.passes import with_weights
 from pir.frontend.subgraph import cut_out
 from pir.graph.core.tensor import Tensor
-from pir.graph.passes.parameters import weights_named_in
+from pir.graph.passes.parameters import weights_named_in, weights_to_save
 from pir.graph.passes.weight_inputs import turn_into_inputs
 from pir.ir import cloning, functions
 from pir.ir.context import session
@@ -138,7 +138,7 @@ class Program:
         path = Path(checked_path(path))
         format = writer_of(path)
         with session():
-            weights = weights_named_in(self.module.operation, self.weights)
+            weights = weights_to_save(self.module.operation, self.weights)
             with in_file(path.parent):
                 path.parent.mkdir(parents=True, exist_ok=True)
             format.write(path, self.module, weights, self.metadata)

@@ -25,10 +25,19 @@ def convolutional():
 
 
 def transformer():
-    from paddle import nn
+    import paddle
 
-    block = nn.TransformerEncoderLayer(16, 2, 32, dropout=0, activation="gelu")
-    return block, [None, None, 16], [(2, 5, 16), (3, 1, 16)]
+    class CausalBlock(paddle.nn.TransformerEncoderLayer):
+        def forward(self, x):
+            positions = paddle.arange(x.shape[1])
+            is_later = positions[:, None] < positions
+            return super().forward(x, is_later.astype("float32") * -1e4)
+
+    return (
+        CausalBlock(16, 2, 32, dropout=0, activation="gelu"),
+        [None, None, 16],
+        [(2, 5, 16), (3, 1, 16)],
+    )
 
 
 @pytest.fixture(scope="module", params=[convolutional, transformer])

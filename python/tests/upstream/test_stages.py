@@ -6,7 +6,10 @@ import pytest
 
 import pir
 from pir import ops
+from pir.dist import Shard
 from pir.driver import pipelines
+from pir.driver.compiler import build_artifact
+from pir.runtime.artifact import Input
 
 random = np.random.default_rng(0)
 X = random.integers(0, 256, (5, 2, 4), np.uint8)
@@ -24,21 +27,33 @@ def network(x):
     return ops.argsort(product * pir.parameter("scale", SCALE).astype("float32"), 1)[0]
 
 
-def after(passes, folder):
-    program = pir.trace(network, x=pir.Input(["rows", 2, 4], "uint8"))
-    program.run_passes(",".join(passes))
+def traced():
+    return pir.trace(network, x=pir.Input(["rows", 2, 4], "uint8"))
+
+
+def reloaded(program, folder):
     program.save(folder / "stage.mlir")
     return pir.load(folder / "stage.mlir")
 
 
+def after(passes, folder):
+    (program := traced()).run_passes(",".join(passes))
+    return reloaded(program, folder)
+
+
 def check(model):
-    assert model.inputs == (pir.runtime.artifact.Input("x", "uint8", ("rows", 2, 4)),)
+    assert model.inputs == (Input("x", "uint8", ("rows", 2, 4)),)
     np.testing.assert_allclose(model(x=X)[0], EXPECTED, rtol=1e-6)
 
 
-@pytest.mark.parametrize("count", range(1, len(CPU) + 1), ids=lambda n: f"{n}-{CPU[n - 1]}")
-def test_after_each_pass(count, tmp_path):
-    check(pir.compile(after(CPU[:count], tmp_path)))
+def test_after_each_pass(tmp_path, subtests):
+    program, seen = traced(), set()
+    for name in CPU:
+        program.run_passes(name)
+        if (text := str(program)) not in seen:  # some passes find nothing to do
+            seen.add(text)
+            with subtests.test(name):
+                check(pir.compile(reloaded(program, tmp_path)))
 
 
 @pytest.mark.parametrize("upstream", ["canonicalize,cse", "inline"])
@@ -62,9 +77,19 @@ def test_on_the_way_to_a_gpu(passes, tmp_path):
         pir.compile(program)
 
 
+def test_a_sharded_program_in_llvm(tmp_path, cluster):
+    program = pir.trace(lambda x: x @ pir.parameter("w", W / 2), x=pir.Input([None, 8], "float64"))
+    program = pir.dist.shard(program, pir.dist.ProcessMesh([0, 1], ["m"]), {"w": [Shard(0)]})
+    program.run_passes("dist-pipeline,linalg-pipeline,linalg-to-llvm-pipeline")
+    x = X.reshape(5, 8) / 2
+    (ranks,) = cluster.run(2, (reloaded(program, tmp_path), lambda rank: [[x]]))
+    for ((y,),) in ranks:
+        np.testing.assert_array_equal(y, x @ (W / 2))
+
+
 def test_no_kernel_is_added_or_lost(tmp_path):
     def launches(passes):
-        artifact = pir.driver.compiler.build_artifact(after(passes, tmp_path))
+        artifact = build_artifact(after(passes, tmp_path))
         return [launch.kernel.rpartition("_")[0] for launch in artifact.launches], len(
             artifact.weights
         )

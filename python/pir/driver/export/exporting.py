@@ -6,6 +6,7 @@ from pir.contract.backends import CPU
 from pir.contract.signature import KERNEL
 from pir.driver import resuming
 from pir.driver.compiler import build_artifact
+from pir.driver.export.bools import store_bools_as_bytes
 from pir.driver.export.portability import make_portable
 from pir.driver.export.reshapes import replace_reshapes
 from pir.errors import check
@@ -43,5 +44,6 @@ def to_upstream(program: Program) -> ir.Module:
         run_pipeline(module, *INLINING)
         replace_reshapes(main)
         make_portable(main, {name: x for name, x in weights.items() if x is not None})
+        store_bools_as_bytes(main)
         run_pipeline(module, "symbol-dce", "cse", verify=True)
     return module

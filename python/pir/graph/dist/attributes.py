@@ -18,7 +18,6 @@ from pir.ir.attributes import strings
 OP_DIST_ATTR = "op_dist_attr"
 LOCAL = "dist.local"  # on a function's result that each rank returns its own block of
 RANKS = "dist.ranks"  # on a localised function: how many run it
-MESH = "dist.mesh"  # on an `scf.if` that only these ranks enter, and on what tells them so
 
 
 class DistType:

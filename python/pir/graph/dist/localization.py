@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from mlir import ir
 
+from pir.contract.weights import MESH
 from pir.errors import Error, check
 from pir.graph.core.dead_code import erase_dead_ops
 from pir.graph.core.ops import as_list, cinn, dist
 from pir.graph.core.tensor import Tensor
 from pir.graph.dist import weights
-from pir.graph.dist.attributes import MESH, RANKS, sharing_a_codec
+from pir.graph.dist.attributes import RANKS, sharing_a_codec
 from pir.graph.dist.blocks import local_shape
 from pir.graph.dist.builder import LocalBuilder
 from pir.graph.dist.factors import RULES, LocalOp

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 from mlir import ir
 
+from pir.contract.weights import MESH
 from pir.graph.core.ops import cinn, dist
 from pir.graph.core.tensor import Tensor
-from pir.graph.dist.attributes import MESH, current_codec
+from pir.graph.dist.attributes import current_codec
 from pir.graph.dist.graph import Graph, GraphOp
 from pir.graph.dist.mesh import ProcessMesh
 from pir.graph.dist.ops import Collective

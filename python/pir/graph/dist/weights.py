@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
+from pir.contract.weights import BLOCK_OF, MESH
 from pir.errors import Error
 from pir.graph.core.tensor import Tensor
-from pir.graph.dist.attributes import MESH, Codec, current_codec
+from pir.graph.dist.attributes import Codec, current_codec
 from pir.graph.dist.blocks import local_shape
 from pir.graph.dist.mesh import ProcessMesh
 from pir.graph.dist.placements import Placement, Sharding
@@ -24,21 +25,21 @@ from pir.ir.attributes import integer
 from pir.ir.locations import errors_at
 from pir.ir.scalar import create
 
-_WEIGHT, _WHOLE = "dist.weight", "dist.whole"  # the name and the type of what a block is cut from
+_WHOLE = "dist.whole"  # the type of what a block is cut from
 _AXIS = "dist.axis"
 
 
 def is_whole_weight(value: ir.Value) -> bool:
     if not is_parameter(value):
         return False
-    return _WEIGHT not in value.owner.attributes and MESH not in value.owner.attributes
+    return BLOCK_OF not in value.owner.attributes and MESH not in value.owner.attributes
 
 
 def block_of(codec: Codec, weight: Tensor, sharding: Sharding) -> Tensor:
     """This rank's block of a whole weight."""
     assert weight.value is not None
     name = weight.value.owner.attributes["parameter_name"]
-    notes = {_WEIGHT: name, _WHOLE: ir.TypeAttr.get(codec.type(weight.type, sharding))}
+    notes = {BLOCK_OF: name, _WHOLE: ir.TypeAttr.get(codec.type(weight.type, sharding))}
     block = Tensor(local_shape(weight.shape, sharding), weight.dtype)
     return _parameter(name.value, (sharding.mesh.digest, sharding.placements), block, notes)
 
@@ -64,9 +65,9 @@ def placed_weights(module: ir.Operation) -> dict[str, list[Placement]]:
     """The placements of the weights that a localised module takes blocks of."""
     notes = (op.attributes for op in functions.nested_operations(module))
     return {
-        each[_WEIGHT].value: list(_sharding_of_whole(current_codec(), each).placements)
+        each[BLOCK_OF].value: list(_sharding_of_whole(current_codec(), each).placements)
         for each in notes
-        if _WEIGHT in each
+        if BLOCK_OF in each
     }
 
 
@@ -88,11 +89,11 @@ def _elements(
 ) -> np.ndarray | None:
     if MESH in notes:
         return _place_in_mesh(codec, notes, rank)
-    name = getattr(notes.get(_WEIGHT, notes["parameter_name"]), "value", "")
+    name = getattr(notes.get(BLOCK_OF, notes["parameter_name"]), "value", "")
     if name not in weights:
         raise Error(f"names the weight '{name}', which the program does not have")
     weight = weights[name]
-    if _WEIGHT not in notes:
+    if BLOCK_OF not in notes:
         return weight
     sharding, shape = _sharding_of_whole(codec, notes), notes[_WHOLE].value.shape
     if list(weight.shape) != shape:

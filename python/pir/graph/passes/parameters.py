@@ -7,6 +7,7 @@ import numpy as np
 from mlir import ir
 
 from pir.contract import weights as lowered
+from pir.contract.weights import BLOCK_OF, MESH
 from pir.errors import Error
 from pir.graph.core.tensor import Tensor
 from pir.ir import functions
@@ -36,11 +37,20 @@ def parameters_in(root: ir.Operation) -> list[ir.Operation]:
 def weights_named_in(module: ir.Operation, weights: Mapping[str, W]) -> dict[str, W]:
     """Checks that each has its stated type, and is there unless the module makes it."""
     made, named = hoisted_names(module), ((name_of(op), op) for op in parameters_in(module))
-    found = {n: weight_of(op, weights) for n, op in named if n in weights or n not in made}
-    # Past `cinn`, the checks are left to `compile`.
-    return found | {
-        w.name: weights[w.name] for w in lowered.declared_in(module) if w.name in weights
-    }
+    return {n: weight_of(op, weights) for n, op in named if n in weights or n not in made}
+
+
+def weights_to_save(module: ir.Operation, weights: Mapping[str, W]) -> dict[str, W]:
+    """Those that the module needs. `compile` checks the ones that are lowered or cut for ranks."""
+    unchecked = [(weight.name, weight.notes) for weight in lowered.declared_in(module)]
+    found, made = {}, hoisted_names(module)
+    for operation in parameters_in(module):
+        if not {BLOCK_OF, MESH}.isdisjoint(operation.attributes):
+            unchecked.append((name_of(operation), dict(operation.attributes.items())))
+        elif (name := name_of(operation)) in weights or name not in made:
+            found[name] = weight_of(operation, weights)
+    sources = (getattr(notes.get(BLOCK_OF), "value", name) for name, notes in unchecked)
+    return found | {name: weights[name] for name in sources if name in weights}
 
 
 def hoisted_names(module: ir.Operation) -> set[str]:
