@@ -220,3 +220,31 @@ func.func @main(%x: f16, %v: vector<2x2xf32>, %t: tensor<4xf32>) -> (f16, tensor
 func.func @returns_its_scalar(%x: tensor<f32>, %unused: tensor<?x0xf16>) -> tensor<f32> {
   return %x : tensor<f32>
 }
+
+// -----
+func.func @main(%x: memref<4xf32>) {
+  linalg.exp ins(%x : memref<4xf32>) outs(%x : memref<4xf32>)
+  return
+}
+// -----
+!encoded = tensor<4xf32, "encoded">
+func.func @main(%x: !encoded) -> !encoded {
+  %r = linalg.exp ins(%x : !encoded) outs(%x : !encoded) -> !encoded
+  return %r : !encoded
+}
+// -----
+func.func @main(%x: tensor<*xf32>) -> tensor<*xf32> {
+  %r = tosa.exp %x : (tensor<*xf32>) -> tensor<*xf32>
+  return %r : tensor<*xf32>
+}
+// -----
+!complex = tensor<4xcomplex<f32>>
+func.func @main(%x: !complex) -> !complex {
+  %r = linalg.add ins(%x, %x : !complex, !complex) outs(%x : !complex) -> !complex
+  return %r : !complex
+}
+// -----
+func.func @main(%x: tensor<4xi3>) -> tensor<4xi3> {
+  %r = arith.addi %x, %x : tensor<4xi3>
+  return %r : tensor<4xi3>
+}

@@ -1,6 +1,6 @@
 """Random `linalg.generic` ops, and what running their loops one by one in NumPy gives.
 
-    cd python && ../.venv/bin/python -m tests.upstream.random_generics FIRST_SEED COUNT
+    cd python && ../.venv/bin/python -m tests.upstream.random_generics FIRST_SEED COUNT [TARGET]
 
 Every number is a small integer, so that the order of a sum cannot matter, and results are exact.
 """
@@ -61,6 +61,7 @@ class Operand:
     index: list[Index]
     array: np.ndarray
     type: str
+    is_constant: bool
 
 
 class Generic:
@@ -71,7 +72,7 @@ class Generic:
         self.rules = ON_FLOATS if self.is_float else ON_INTEGERS
         count = self.random.choice([1, 2, 3, 3, 4, 4, 5])
         self.extents = [
-            self.random.choice([1, 2, 2, 3, 3, 4, 9][: 10 - count]) for _ in range(count)
+            self.random.choice([1, 2, 2, 3, 4, 9, 20][: 10 - count]) for _ in range(count)
         ]
         self.reduced = [loop for loop in range(count) if self.random.random() < 0.4]
         self.parallel = [loop for loop in range(count) if loop not in self.reduced]
@@ -145,8 +146,12 @@ class Generic:
         array = np.array(self.numbers.integers(-3, 4, shape), self.dtype)
         if self.has_nan:
             array[self.numbers.random(shape) < 0.15] = np.nan
-        sizes = ["?" if self.random.random() < self.open_share else size for size in shape]
-        return Operand(index, array, f"tensor<{''.join(f'{s}x' for s in sizes)}{self.element}>")
+        is_constant = self.random.random() < 0.25  # so that it is folded or packed
+        share = 0 if is_constant else self.open_share
+        sizes = ["?" if self.random.random() < share else size for size in shape]
+        return Operand(
+            index, array, f"tensor<{''.join(f'{s}x' for s in sizes)}{self.element}>", is_constant
+        )
 
     def emit(self, text, compute):
         """`compute` takes the loops' indices and the values so far."""
@@ -214,12 +219,19 @@ class Generic:
         ]
         types = ", ".join(each.type for each in self.outputs)
         results = ", ".join(f"%r{i}" for i in range(len(self.outputs)))
-        arguments = ", ".join(f"%t{i}: {each.type}" for i, each in enumerate(self.operands))
+        named = {f"%t{i}": each for i, each in enumerate(self.operands)}
+        arguments = ", ".join(f"{name}: {x.type}" for name, x in named.items() if not x.is_constant)
+        constants = [
+            f'{name} = arith.constant dense<"0x{x.array.tobytes().hex()}"> : {x.type}'
+            for name, x in named.items()
+            if x.is_constant
+        ]
         scalars = ", ".join(f"%v{i}: {self.element}" for i in range(len(self.operands)))
         yielded = ", ".join(f"%v{number}" for number in self.yielded)
         return "\n".join(
             [
                 f"func.func @main({arguments}) -> ({types}) {{",
+                *constants,
                 f"{results} = linalg.generic",
                 f"{{indexing_maps = [{maps}], iterator_types = [{', '.join(kinds)}]}}",
                 f"ins({listed(self.inputs, 0)}) outs({listed(self.outputs, len(self.inputs))}) {{",
@@ -245,20 +257,21 @@ class Generic:
         return arrays[len(self.inputs) :]
 
 
-def check(seed, folder):
+def check(seed, folder, target="cpu"):
     generic = Generic(seed)
     (path := Path(folder, "generic.mlir")).write_text(text := generic.text())
-    found = pir.compile(pir.load(path))(*(each.array for each in generic.operands))
+    model = pir.compile(pir.load(path), target)
+    found = model(*(each.array for each in generic.operands if not each.is_constant))
     for have, want in zip(found, generic.expected(), strict=True):
         np.testing.assert_array_equal(have, want, f"seed {seed}\n{text}", strict=True)
 
 
 if __name__ == "__main__":
-    first, count = map(int, sys.argv[1:])
+    first, count = map(int, sys.argv[1:3])
     logging.disable(logging.WARNING)
     for seed in range(first, first + count):
         with tempfile.TemporaryDirectory() as folder:
             try:
-                check(seed, folder)
+                check(seed, folder, *sys.argv[3:])
             except Exception as failure:
                 print(f"seed {seed} fails: {failure!r:.300}", flush=True)

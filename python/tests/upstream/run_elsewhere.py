@@ -48,7 +48,7 @@ def execution_engine(text, inputs):
 def iree(text, inputs):
     from iree import compiler, runtime
 
-    flags = ["--iree-llvmcpu-target-cpu=generic"]
+    flags = ["--iree-llvmcpu-target-cpu=generic", "--mlir-disable-threading"]
     binary = compiler.compile_str(text, target_backends=["llvm-cpu"], extra_args=flags)
     module = runtime.load_vm_flatbuffer(binary, driver="local-sync")
     for x in inputs:

@@ -33,11 +33,8 @@ def transformer():
             is_later = positions[:, None] < positions
             return super().forward(x, is_later.astype("float32") * -1e4)
 
-    return (
-        CausalBlock(16, 2, 32, dropout=0, activation="gelu"),
-        [None, None, 16],
-        [(2, 5, 16), (3, 1, 16)],
-    )
+    block = CausalBlock(16, 2, 8, dropout=0, activation="gelu")
+    return block, [None, None, 16], [(2, 5, 16), (3, 1, 16)]
 
 
 @pytest.fixture(scope="module", params=[convolutional, transformer])

@@ -16,12 +16,12 @@ def store_bools_as_bytes(function: ir.Operation) -> None:
         blocks = functions.blocks_in(operation)
         arguments = [value for block in blocks for value in block.arguments]
         for value in (*operation.results, *arguments):
-            if isinstance(value.type, ir.RankedTensorType | ir.MemRefType):
-                if value.type.element_type == bit:
-                    value.set_type(type(value.type).get(value.type.shape, byte))
-                    if operation.name == "arith.constant":
-                        bits = attributes.read_elements(operation.attributes["value"])
-                        operation.attributes["value"] = attributes.elements(bits.astype("int8"))
+            is_stored = isinstance(value.type, ir.RankedTensorType | ir.MemRefType)
+            if is_stored and value.type.element_type == bit:
+                value.set_type(type(value.type).get(value.type.shape, byte))
+                if operation.name == "arith.constant":
+                    bits = attributes.read_elements(operation.attributes["value"])
+                    operation.attributes["value"] = attributes.elements(bits.astype("int8"))
             elif value.type == bit and operation.name in _READS:
                 _read_as_byte(value, ir.InsertionPoint.after(operation))
             elif value.type == bit and operation.name == "linalg.generic":
