@@ -13,6 +13,9 @@ using namespace mlir;
 
 namespace {
 bool (*verifyHook)(Operation *);
+// `of` is "op", or "arg" or "res" for an attribute of a function's argument or result.
+bool (*attributeHook)(Operation *, const char *name, const void *value, const char *of,
+                      unsigned index);
 // Builds replacements for the op's results before it, and erases nothing: that is the driver's job.
 bool (*canonicalizeHook)(Operation *, void **replacements);
 
@@ -21,7 +24,36 @@ auto &families() {
   return all;
 }
 
+LogicalResult verifyAttribute(Operation *op, NamedAttribute attribute, const char *of,
+                              unsigned index = 0) {
+  return success(attributeHook(op, attribute.getName().str().c_str(),
+                               attribute.getValue().getAsOpaquePointer(), of, index));
+}
+
+// It has no ops. MLIR asks the dialect that an attribute's prefix names to verify the attribute.
+struct PirDialect : Dialect {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(PirDialect)
+
+  explicit PirDialect(MLIRContext *context)
+      : Dialect(getDialectNamespace(), context, TypeID::get<PirDialect>()) {}
+
+  static StringRef getDialectNamespace() { return "pir"; }
+
+  LogicalResult verifyOperationAttribute(Operation *op, NamedAttribute attribute) override {
+    return verifyAttribute(op, attribute, "op");
+  }
+  LogicalResult verifyRegionArgAttribute(Operation *op, unsigned, unsigned index,
+                                         NamedAttribute attribute) override {
+    return verifyAttribute(op, attribute, "arg", index);
+  }
+  LogicalResult verifyRegionResultAttribute(Operation *op, unsigned, unsigned index,
+                                            NamedAttribute attribute) override {
+    return verifyAttribute(op, attribute, "res", index);
+  }
+};
+
 void addFamilies(Dialect &dialect) {
+  dialect.getContext()->loadDialect<PirDialect>(); // which reading bytecode would not do
   for (auto [name, addOps] : families())
     if (name == dialect.getNamespace())
       addOps(dialect);
@@ -90,6 +122,21 @@ void pir::dist::DistDialect::initialize() {
   registerAttributesAndInterfaces();
 }
 
+LogicalResult pir::dist::DistDialect::verifyOperationAttribute(Operation *op,
+                                                               NamedAttribute attribute) {
+  return verifyAttribute(op, attribute, "op");
+}
+LogicalResult pir::dist::DistDialect::verifyRegionArgAttribute(Operation *op, unsigned,
+                                                               unsigned index,
+                                                               NamedAttribute attribute) {
+  return verifyAttribute(op, attribute, "arg", index);
+}
+LogicalResult pir::dist::DistDialect::verifyRegionResultAttribute(Operation *op, unsigned,
+                                                                  unsigned index,
+                                                                  NamedAttribute attribute) {
+  return verifyAttribute(op, attribute, "res", index);
+}
+
 void pir::pd::PdDialect::getCanonicalizationPatterns(RewritePatternSet &patterns) const {
   patterns.add<PythonPatterns>(this);
 }
@@ -98,9 +145,11 @@ void pir::cinn::CinnDialect::getCanonicalizationPatterns(RewritePatternSet &patt
 }
 
 extern "C" void pirRegisterDialects(DialectRegistry *registry, decltype(verifyHook) verify,
+                                    decltype(attributeHook) verifyAttribute,
                                     decltype(canonicalizeHook) canonicalize) {
   registry->insert<pir::pd::PdDialect, pir::cinn::CinnDialect, pir::dist::DistDialect,
-                   CustomOpDialect>();
+                   CustomOpDialect, PirDialect>();
   verifyHook = verify;
+  attributeHook = verifyAttribute;
   canonicalizeHook = canonicalize;
 }

@@ -43,6 +43,13 @@ class Pir_Op<Dialect dialect, string mnemonic, list<Trait> traits> : Op<dialect,
   let builders = [OpBuilder<(ins), [{ llvm_unreachable("built from Python"); }]>];
 }
 
+// For an op that has no shape rule, but whose attributes Python still checks.
+class VerifiedInPython {
+  bit hasVerifier = 1;
+  code extraClassDefinition =
+      "::llvm::LogicalResult $cppClass::verify() { return ::pir::verifyWithRule(*this); }";
+}
+
 class Pd_Op<string mnemonic, list<Trait> traits> : Pir_Op<Pd_Dialect, mnemonic, traits>;
 class Cinn_Op<string mnemonic, list<Trait> traits> : Pir_Op<Cinn_Dialect, mnemonic, traits>;
 

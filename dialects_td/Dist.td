@@ -9,6 +9,9 @@ include "mlir/IR/TensorEncoding.td"
 def Dist_Dialect : Pir_Dialect<"dist"> {
   let summary = "Tensors that are spread over a mesh of processes, and the collectives on them";
   let hasCanonicalizer = 0;
+  let hasOperationAttrVerify = 1;
+  let hasRegionArgAttrVerify = 1;
+  let hasRegionResultAttrVerify = 1;
   let useDefaultAttributePrinterParser = 1;
   let extraClassDeclaration = "void registerAttributesAndInterfaces();";
 }

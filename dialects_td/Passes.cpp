@@ -8,42 +8,103 @@
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 
+#include <deque>
+#include <map>
+#include <set>
+
 using namespace mlir;
 
 namespace {
-using RunHook = bool (*)(Operation *, const char *options);
-// Parses options. Gives a pipeline's text, or else an error message after a '!'.
-using OptionsHook = const char *(*)(const char *options);
+// Python's reading of the text of some options, as in `pir.ir.native`. The next one overwrites it.
+struct Reply {
+  struct Option {
+    const char *name, *type, *value;
+  };
+  const char *error, *pipeline;
+  const Option *options;
+  size_t count;
+};
+
+struct PythonPass;
+using RunHook = bool (*)(Operation *, const char *options, PythonPass *);
+using OptionsHook = const Reply *(*)(const char *options);
 using ErrorHandler = function_ref<LogicalResult(const Twine &)>;
 
-struct Entry {
-  std::string name, summary;
-  OptionsHook parse;
-  RunHook run = nullptr;
-  DialectRegistry *dialects = nullptr;
+// Python parses options. MLIR gets a copy as strings, which it prints in pipelines and in --help.
+template <class Option> class OptionCopies {
+  struct Copy {
+    std::string name, type, help;
+    Option option;
 
-  FailureOr<StringRef> withOptions(StringRef options, ErrorHandler fail) const {
-    StringRef reply = parse(options.str().c_str());
-    if (reply.consume_front("!"))
-      return fail(reply);
-    return reply;
+    template <class Owner>
+    Copy(Owner &owner, Reply::Option given)
+        : name(given.name), type(given.type),
+          help(*given.value ? std::string("Default: ") + given.value : "Default: none"),
+          option(owner, name, llvm::cl::value_desc(type), llvm::cl::desc(help)) {}
+  };
+  std::deque<Copy> copies;
+
+public:
+  template <class Owner> OptionCopies(Owner &owner, const Reply &defaults) {
+    for (Reply::Option each : ArrayRef(defaults.options, defaults.count))
+      copies.emplace_back(owner, each);
+    assign(defaults);
+  }
+
+  void assign(const Reply &reply) {
+    for (auto [copy, each] : llvm::zip(copies, ArrayRef(reply.options, reply.count)))
+      copy.option = std::string(each.value);
   }
 };
 
-struct PythonPass : OperationPass<> {
-  Entry entry;
-  std::string options;
+// What the instances of a pass share.
+struct Entry {
+  std::string name, summary;
+  OptionsHook parse;
+  RunHook run;
+  DialectRegistry *dialects;
+  std::map<std::string, std::string> statistics = {
+      {"num-ops-before", "Number of operations before the pass"},
+      {"num-ops-after", "Number of operations after the pass"}};
+  std::set<PythonPass *> instances = {};
+};
 
-  PythonPass(TypeID id, Entry entry) : OperationPass(id), entry(std::move(entry)) {}
+struct PythonPass : OperationPass<> {
+  Entry &entry;
+  std::string options;
+  OptionCopies<Option<std::string>> copies;
+  std::map<StringRef, Statistic> counters;
+
+  PythonPass(TypeID id, Entry &entry)
+      : OperationPass(id), entry(entry), copies(*this, *entry.parse("")) {
+    // MLIR adds up the statistics of a pass's instances by position.
+    if (entry.instances.empty())
+      for (auto &[name, description] : entry.statistics)
+        addCounter(name.c_str(), description.c_str());
+    else
+      for (Statistic *each : (*entry.instances.begin())->getStatistics())
+        addCounter(each->getName(), each->getDesc());
+    entry.instances.insert(this);
+  }
+  ~PythonPass() override { entry.instances.erase(this); }
 
   StringRef getName() const override { return entry.name; }
   StringRef getArgument() const override { return entry.name; }
   StringRef getDescription() const override { return entry.summary; }
-  std::unique_ptr<Pass> clonePass() const override { return std::make_unique<PythonPass>(*this); }
+
+  std::unique_ptr<Pass> clonePass() const override {
+    auto copy = std::make_unique<PythonPass>(getTypeID(), entry);
+    copy->options = options;
+    return copy;
+  }
 
   LogicalResult initializeOptions(StringRef text, ErrorHandler fail) override {
     options = text;
-    return entry.withOptions(text, fail);
+    const Reply &reply = *entry.parse(options.c_str());
+    if (reply.error)
+      return fail(reply.error);
+    copies.assign(reply);
+    return success();
   }
 
   // A dialect cannot be loaded while passes run, and Python may build ops of any.
@@ -52,8 +113,22 @@ struct PythonPass : OperationPass<> {
   }
 
   void runOnOperation() override {
-    if (!entry.run(getOperation(), options.c_str()))
-      signalPassFailure();
+    countOperations("num-ops-before");
+    if (!entry.run(getOperation(), options.c_str(), this))
+      return signalPassFailure();
+    countOperations("num-ops-after");
+  }
+
+  void addCounter(const char *name, const char *description) {
+    counters.try_emplace(name, this, name, description);
+  }
+
+  void countOperations(StringRef statistic) {
+    uint64_t count = 0;
+    detail::walk<ForwardIterator>(
+        getOperation(), function_ref<void(Operation *)>([&](Operation *) { ++count; }),
+        WalkOrder::PostOrder);
+    counters.at(statistic) += count;
   }
 };
 } // namespace
@@ -62,18 +137,31 @@ extern "C" {
 void pirRegisterPass(const char *name, const char *summary, OptionsHook parse, RunHook run,
                      DialectRegistry *dialects) {
   static TypeIDAllocator ids;
-  registerPass([id = ids.allocate(), entry = Entry{name, summary, parse, run, dialects}] {
-    return std::make_unique<PythonPass>(id, entry);
-  });
+  auto *entry = new Entry{name, summary, parse, run, dialects}; // the registry never drops one
+  registerPass([id = ids.allocate(), entry] { return std::make_unique<PythonPass>(id, *entry); });
+}
+
+// A statistic appears when it is first counted, in every instance of the pass.
+void pirAddToStatistic(PythonPass *pass, const char *name, const char *description,
+                       uint64_t amount) {
+  auto [stored, isNew] = pass->entry.statistics.try_emplace(name, description);
+  if (isNew)
+    for (PythonPass *each : pass->entry.instances)
+      each->addCounter(stored->first.c_str(), stored->second.c_str());
+  pass->counters.at(name) += amount;
 }
 
 void pirRegisterPipeline(const char *name, const char *summary, OptionsHook parse) {
-  auto build = [entry = Entry{name, summary, parse}](
-                   OpPassManager &manager, StringRef options, ErrorHandler fail) {
-    FailureOr<StringRef> text = entry.withOptions(options, fail);
-    return failed(text) ? failure() : parsePassPipeline(text->str(), manager);
+  auto build = [parse](OpPassManager &manager, StringRef options, ErrorHandler fail) {
+    const Reply &reply = *parse(options.str().c_str());
+    return reply.error ? fail(reply.error)
+                       : parsePassPipeline(std::string(reply.pipeline), manager);
   };
-  registerPassPipeline(name, summary, build, [](auto show) { show(detail::PassOptions()); });
+  registerPassPipeline(name, summary, build, [parse](auto show) {
+    detail::PassOptions options;
+    OptionCopies<detail::PassOptions::Option<std::string>> copies(options, *parse(""));
+    show(options);
+  });
 }
 
 bool pirIsPassName(const char *name) {

@@ -19,6 +19,7 @@ __all__ = [
     "Error",
     "Function",
     "Input",
+    "Module",
     "Op",
     "PassManager",
     "Patterns",
@@ -32,11 +33,13 @@ __all__ = [
     "grad",
     "inference",
     "load",
+    "module_pass",
     "ops",
     "parameter",
     "runtime",
     "trace",
     "var",
+    "weight_of",
     "while_loop",
 ]
 
@@ -45,7 +48,9 @@ _HOMES = {
     "frontend.building": ["Input", "cond", "parameter", "while_loop"],
     "frontend.custom_ops": ["custom_op"],
     "frontend.function": ["Function"],
-    "frontend.passes": ["function_pass"],
+    "frontend.module": ["Module"],
+    "frontend.passes": ["function_pass", "module_pass"],
+    "frontend.weights": ["weight_of"],
     "graph.core.ops": ["Op"],
     "graph.core.rewriting": ["Patterns"],
     "graph.core.templates": ["var"],
@@ -84,10 +89,12 @@ if TYPE_CHECKING:
     from pir.frontend.building import Input, cond, parameter, while_loop
     from pir.frontend.custom_ops import custom_op
     from pir.frontend.function import Function
+    from pir.frontend.module import Module
     from pir.frontend.pass_manager import PassManager
-    from pir.frontend.passes import function_pass
+    from pir.frontend.passes import function_pass, module_pass
     from pir.frontend.program import Program, load
     from pir.frontend.transforms import grad, trace
+    from pir.frontend.weights import weight_of
     from pir.graph.core.ops import Op
     from pir.graph.core.rewriting import Patterns
     from pir.graph.core.templates import var

@@ -3,7 +3,6 @@
 import codecs
 import re
 from collections.abc import Mapping
-from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,7 +17,7 @@ from pir.ir import dtypes
 from pir.ir.context import session
 from pir.runtime.files import atomic_write, in_file, map_file
 
-__all__ = ["parse", "read", "write", "write_module"]
+__all__ = ["parse", "read", "write", "write_module", "write_weights"]
 
 MAX_NESTING = 256  # of brackets in text. MLIR's parser recurses without a limit of its own
 
@@ -53,12 +52,20 @@ def read(
 def write(
     path: Path, module: ir.Module, weights: Mapping[str, np.ndarray], metadata: Mapping[str, str]
 ) -> None:
+    with atomic_write(path) as file:
+        _print(module, path, file)
+        write_weights(path, weights, metadata)
+
+
+def write_weights(
+    path: Path, weights: Mapping[str, np.ndarray], metadata: Mapping[str, str]
+) -> None:
+    """Writes the file that goes beside an MLIR file."""
     beside = path.with_suffix(safetensors.SUFFIX)
-    with ExitStack() as files:
-        _print(module, path, files.enter_context(atomic_write(path)))
-        if weights or metadata or beside.exists():
+    if weights or metadata or beside.exists():
+        with atomic_write(beside) as file:
             stored = {name: _as_stored(weight) for name, weight in weights.items()}
-            safetensors.write(files.enter_context(atomic_write(beside)), stored, metadata)
+            safetensors.write(file, stored, metadata)
 
 
 def write_module(path: Path, module: ir.Module) -> None:

@@ -6,10 +6,11 @@ import types
 import typing
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, overload
 
 from pir.errors import Error, check
 from pir.frontend.arguments import apply, as_operand
+from pir.frontend.custom_gradients import CustomGradient
 from pir.graph.core.ops import CUSTOM, Op, OpDef, as_list, custom_ops
 from pir.graph.core.schema import REQUIRED, Argument, bare_schema
 from pir.graph.core.tensor import Tensor
@@ -20,21 +21,32 @@ _MAX_DEPTH = 32  # of an op in its own decomposition
 _TYPES = {Tensor: "Tensor", bool: "bool", int: "int64_t", float: "double", str: "str"}
 
 
-def custom_op(function: F) -> F:
+@overload
+def custom_op(function: F, /) -> F: ...
+@overload
+def custom_op(*, gradient: Callable[..., Any] | None = None) -> Callable[[F], F]: ...
+def custom_op(function: Any = None, *, gradient: Callable[..., Any] | None = None) -> Any:
     """Defines `custom_op.<name of the function>`, which is also what Paddle calls such an op.
 
     The function is its decomposition, and its annotations are the signature: `Tensor`,
     `Tensor | None`, `bool`, `int`, `float`, `str`, and lists of tensors, `int` or `float`. Without
     one, an argument has the type of its default, or else is a tensor. Several results are
     annotated as a tuple. Gives a function that builds the op.
+
+    `gradient` replaces the gradient of the decomposition. It takes what it names of the op's
+    arguments, `out`, and the result's gradient `grad`, or the list `grads` of those of all results.
+    It returns a gradient, or None, for each tensor argument.
     """
+    if function is None:
+        return functools.partial(custom_op, gradient=gradient)
     check(inspect.isfunction(function), f"an op must be a function, not {function!r:.100}")
     signature, hints = inspect.signature(function), typing.get_type_hints(function)
     name = f"{CUSTOM}.{function.__name__}"
     args = [_argument(name, each, hints.get(each.name)) for each in signature.parameters.values()]
     outputs = _outputs(name, hints.get("return", Tensor))
     definition = OpDef(bare_schema(name, args, outputs, inspect.getdoc(function) or ""))
-    definition.define(_Decomposition(function))
+    vjp = None if gradient is None else CustomGradient(gradient, definition.schema).vjp
+    definition.define(_Decomposition(function, vjp))
     custom_ops[function.__name__] = definition
 
     @functools.wraps(function)
@@ -46,12 +58,13 @@ def custom_op(function: F) -> F:
         return apply(definition, *bound.arguments.values())
 
     vars(build)["definition"] = definition
-    return cast(F, build)
+    return build
 
 
 @dataclass
 class _Decomposition:
     function: Callable[..., Any]
+    vjp: Callable[..., Any] | None
     depth: int = 0
 
     def apply(self, op: Op) -> list[Tensor]:

@@ -17,7 +17,7 @@ Pass = str | Patterns | Callable[..., Any]
 
 
 class PassManager:
-    """Runs passes in order: ours and upstream's by name, `function_pass`es and sets of patterns.
+    """Runs passes in order: ours and upstream's by name, users' own, and sets of patterns.
 
     `trace` tells which pattern fires where, and `print_ir` shows the program after each pass.
     Both write to standard error.

@@ -21,8 +21,8 @@ from pir.frontend.arguments import as_names
 from pir.frontend.calling import call
 from pir.frontend.function import Function
 from pir.frontend.handles import Handles
-from pir.frontend.passes import with_weights
 from pir.frontend.subgraph import cut_out
+from pir.frontend.weights import with_weights
 from pir.graph.core.tensor import Tensor
 from pir.graph.passes.parameters import weights_named_in, weights_to_save
 from pir.graph.passes.weight_inputs import turn_into_inputs

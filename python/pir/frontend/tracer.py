@@ -24,6 +24,8 @@ from pir.symbolic import Size
 
 Weights: TypeAlias = MutableMapping[str, np.ndarray]
 
+NO_WEIGHTS = "passes get weights from a PassManager, or from pir-opt's --weights"
+
 
 class Tracer(MixedBuilder):
     """With patterns it serves a rewrite, whose ops keep the location of the one they replace."""
@@ -87,7 +89,7 @@ class Tracer(MixedBuilder):
     def add_weight(self, name: str, array: np.ndarray, may_rename: bool = False) -> str:
         """Gives the name that it is stored under."""
         if self.weights is None:
-            raise Error(f"cannot add the weight '{name}': pir-opt has no weights")
+            raise Error(f"cannot add the weight '{name}': {NO_WEIGHTS}")
         old = self.weights.setdefault(name, array)
         if old is array or _digest(old) == _digest(array):
             return name

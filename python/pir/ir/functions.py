@@ -74,6 +74,12 @@ def dtype_of(type: ir.RankedTensorType, notes: Mapping[str, Any]) -> dtypes.DTyp
     return dtypes.uint8 if is_unsigned else dtype
 
 
+def module_of(operation: ir.Operation) -> ir.Operation:
+    while operation.name != "builtin.module":
+        operation = operation.parent
+    return operation
+
+
 def body(operation: ir.Operation | ir.OpView, region: int = 0) -> ir.Block:
     return operation.regions[region].blocks[0]
 

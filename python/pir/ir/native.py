@@ -2,26 +2,31 @@
 
 import ctypes
 import os
-import sys
 import threading
 import traceback
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple
 
 from mlir import _mlir_libs, ir  # first: this loads the libraries that the plugin needs
 
 import pir._built
 from pir.errors import Error
+from pir.ir import statistics
 from pir.ir.locations import LocatedError
 
-_library = ctypes.PyDLL(str(Path(pir._built.__file__).with_name("libpir_dialects.so")))
+_PATH = str(Path(pir._built.__file__).with_name("libpir_dialects.so"))
+_library = ctypes.PyDLL(_PATH)
 _callbacks: list[object] = []  # C++ keeps pointers to these
 _borrowed_contexts: set[ir.Context] | None = None  # in pir-opt, whose driver owns the contexts
 _state = threading.local()
 
-_RunHook = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p, ctypes.c_char_p)
+_RunHook = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)
 _VerifyHook = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p)
+_AttributeHook = ctypes.CFUNCTYPE(
+    ctypes.c_bool, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_uint
+)
 _CanonicalizeHook = ctypes.CFUNCTYPE(
     ctypes.c_bool, ctypes.c_void_p, ctypes.POINTER(ctypes.c_void_p)
 )
@@ -39,37 +44,75 @@ _CAPSULE_NAMES = {
 }
 
 
+class Option(NamedTuple):
+    """An option of a pass, with its value as a pipeline spells it."""
+
+    name: str
+    type: str
+    value: str
+
+
+class _Reply(ctypes.Structure):
+    """As in `Passes.cpp`."""
+
+    _fields_ = (
+        ("error", ctypes.c_char_p),
+        ("pipeline", ctypes.c_char_p),
+        ("options", ctypes.POINTER(ctypes.c_char_p)),
+        ("count", ctypes.c_size_t),
+    )
+
+
 def register_dialects(
     verify: Callable[[ir.Operation], None],
+    verify_attribute: Callable[[str, ir.Attribute, str, int, ir.Operation], None],
     canonicalize: Callable[[ir.Operation], Sequence[ir.Value] | None],
 ) -> None:
+    """`verify_attribute` gets a name, a value, one of "op", "arg" and "res", an index and an op."""
+
+    def on_attribute(address: int, name: bytes, value: int, of: bytes, index: int) -> bool:
+        named = name.decode(errors="replace"), _wrap(ir.Attribute, value).maybe_downcast()
+        return _call(partial(verify_attribute, *named, of.decode(), index), address)[0]
+
     def on_canonicalize(address: int, replacements: Any) -> bool:
         values = _call(canonicalize, address)[1]
         for position, value in enumerate(values or ()):
             replacements[position] = _unwrap(ir.Value, value)
         return values is not None
 
-    hooks = _VerifyHook(lambda op: _call(verify, op)[0]), _CanonicalizeHook(on_canonicalize)
+    hooks = (
+        _VerifyHook(lambda op: _call(verify, op)[0]),
+        _AttributeHook(on_attribute),
+        _CanonicalizeHook(on_canonicalize),
+    )
     _library.pirRegisterDialects(_registry(), *map(_keep, hooks))
     _mlir_libs._mlir.globals.append_dialect_search_prefix(pir._built.__name__)  # the op classes
 
 
 def register_pass(
-    name: str, summary: str, configure: Callable[[str], Callable[[ir.Operation], None]]
+    name: str,
+    summary: str,
+    parse: Callable[[str], Sequence[Option]],
+    run: Callable[[str, ir.Operation], None],
 ) -> None:
-    """`configure` turns the text of the pass's options into the function to run."""
+    """Both functions get the text of the pass's options. `parse` gives every option, or fails."""
 
-    def check_options(text: str) -> str:
-        configure(text)
-        return ""
+    def on_run(address: int, text: bytes, instance: int) -> bool:
+        with statistics.collecting() as counts:
+            succeeded = _call(partial(run, os.fsdecode(text)), address)[0]
+        for statistic, amount in counts.items():
+            labels = (label.encode(errors="replace") for label in statistic)
+            _library.pirAddToStatistic(ctypes.c_void_p(instance), *labels, ctypes.c_uint64(amount))
+        return succeeded
 
-    run = _RunHook(lambda op, text: _call(configure(os.fsdecode(text)), op)[0])
-    parse = _options_hook(check_options)
-    _library.pirRegisterPass(name.encode(), summary.encode(), parse, _keep(run), _registry())
+    hooks = _options_hook(parse, lambda text: ""), _keep(_RunHook(on_run))
+    _library.pirRegisterPass(name.encode(), summary.encode(), *hooks, _registry())
 
 
-def register_pipeline(name: str, summary: str, expand: Callable[[str], str]) -> None:
-    _library.pirRegisterPipeline(name.encode(), summary.encode(), _options_hook(expand))
+def register_pipeline(
+    name: str, summary: str, parse: Callable[[str], Sequence[Option]], expand: Callable[[str], str]
+) -> None:
+    _library.pirRegisterPipeline(name.encode(), summary.encode(), _options_hook(parse, expand))
 
 
 def convert(name: str, thing: Any, kind: Any, result: Any) -> Any:
@@ -78,7 +121,7 @@ def convert(name: str, thing: Any, kind: Any, result: Any) -> Any:
     function.restype = ctypes.c_void_p
     if (address := function(ctypes.c_void_p(_unwrap(kind, thing)))) is None:
         return None
-    return result._CAPICreate(_new_capsule(address, _CAPSULE_NAMES[result], None)).maybe_downcast()
+    return _wrap(result, address).maybe_downcast()
 
 
 def emit_remark(operation: ir.Operation, message: str) -> None:
@@ -86,12 +129,12 @@ def emit_remark(operation: ir.Operation, message: str) -> None:
 
 
 def address_of(operation: ir.Operation) -> int:
-    """What tells ops apart for good: their hashes change with their operands."""
+    """A key for an op that stays valid. Its hash does not: that changes with its operands."""
     return _unwrap(ir.Operation, operation)
 
 
 def is_pass_name(name: str) -> bool:
-    """Whether a pass or pipeline, of ours or upstream's, has it."""
+    """Whether a pass or pipeline of that name is registered, by us or by upstream."""
     _library.pirIsPassName.restype = ctypes.c_bool
     return _library.pirIsPassName(name.encode())
 
@@ -101,19 +144,23 @@ def take_exception() -> BaseException | None:
     return _state.__dict__.pop("exception", None)
 
 
-def run_opt(arguments: Sequence[str]) -> NoReturn:
-    """Hands the process to upstream's driver."""
+def run_opt(arguments: Sequence[str]) -> int:
+    """Runs upstream's driver, and gives its status.
+
+    The process must then end by `os._exit`, or Python would free contexts that it only borrowed.
+    """
     global _borrowed_contexts
     _borrowed_contexts = set()
     argv = [os.fsencode(a) for a in (arguments[0], "--mlir-disable-threading", *arguments[1:])]
-    status = _library.pirOptMain(len(argv), (ctypes.c_char_p * len(argv))(*argv), _registry())
-    sys.stdout.flush()
+    # CDLL releases the GIL. To write a crash reproducer, MLIR runs the passes on another thread.
+    main = ctypes.CDLL(_PATH).pirOptMain
+    status = main(len(argv), (ctypes.c_char_p * len(argv))(*argv), _registry())
     ctypes.CDLL(None).fflush(None)
-    os._exit(status)  # Python must not free the contexts that it borrowed
+    return status
 
 
 def _call(function: Callable[[ir.Operation], Any], address: int) -> tuple[bool, Any]:
-    operation = ir.Operation._CAPICreate(_new_capsule(address, _CAPSULE_NAMES[ir.Operation], None))
+    operation = _wrap(ir.Operation, address)
     if _borrowed_contexts is not None:
         _borrowed_contexts.add(operation.context)
     try:
@@ -129,14 +176,18 @@ def _call(function: Callable[[ir.Operation], Any], address: int) -> tuple[bool, 
     return False, None
 
 
-def _options_hook(parse: Callable[[str], str]) -> object:
-    def on_options(text: bytes) -> int:
+def _options_hook(parse: Callable[[str], Sequence[Option]], expand: Callable[[str], str]) -> object:
+    def on_options(encoded: bytes) -> int:
+        reply, text = _Reply(), os.fsdecode(encoded)
         try:
-            reply = parse(os.fsdecode(text))
+            options = parse(text)
+            fields = [os.fsencode(field) for option in options for field in option]
+            reply.options, reply.count = (ctypes.c_char_p * len(fields))(*fields), len(options)
+            reply.pipeline = os.fsencode(expand(text))
         except Error as error:
-            reply = f"!{error}"
-        _state.reply = ctypes.create_string_buffer(os.fsencode(reply))
-        return ctypes.addressof(_state.reply)
+            reply.error = os.fsencode(str(error))
+        _state.reply = reply  # C++ reads it after this returns
+        return ctypes.addressof(reply)
 
     return _keep(_OptionsHook(on_options))
 
@@ -144,6 +195,10 @@ def _options_hook(parse: Callable[[str], str]) -> object:
 def _keep(callback: object) -> object:
     _callbacks.append(callback)
     return callback
+
+
+def _wrap(kind: Any, address: int) -> Any:
+    return kind._CAPICreate(_new_capsule(address, _CAPSULE_NAMES[kind], None))
 
 
 def _unwrap(kind: type, thing: Any) -> int:

@@ -3,20 +3,28 @@
 import inspect
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from mlir import ir
 from mlir.passmanager import PassManager
 
 from pir.errors import Error
 from pir.ir import functions, native
-from pir.ir.pass_options import flag_of, options_of, parse_options
+from pir.ir.pass_options import all_options, flag_of, parse_options
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 INLINING = "inline{default-pipeline=}", "symbol-dce"  # leaves one function
 SUMMARIES: dict[str, str] = {}  # of our passes and pipelines, by name
-_configurers: dict[str, Callable[[str], Callable[[ir.Operation], None]]] = {}  # of every pass
+
+
+class _Pass(NamedTuple):
+    function: Callable[..., Any]
+    run: Callable[[str, ir.Operation], None]  # takes the text of the options
+
+
+_latest: dict[str, _Pass] = {}  # the current definition of every Python pass
 
 
 def module_pass(function: F) -> F:
@@ -44,8 +52,8 @@ def pipeline(function: F) -> F:
         return ",".join(function(**parse_options(function, text)))
 
     name = flag_of(function)
-    SUMMARIES[name] = _summary(function)
-    native.register_pipeline(name, SUMMARIES[name], expand)
+    SUMMARIES[name] = _summary_with_options(function)
+    native.register_pipeline(name, _summary(function), partial(all_options, function), expand)
     return function
 
 
@@ -64,29 +72,33 @@ def _register(
 ) -> F:
     """A user's pass that is defined again, as in a notebook, replaces the earlier one."""
 
-    def configure(text: str) -> Callable[[ir.Operation], None]:
-        options = parse_options(function, text)
+    def run_on(text: str, root: ir.Operation) -> None:
+        if root.name not in roots:
+            raise Error(f"{name} cannot run on '{root.name}'")
+        run(root, parse_options(function, text))
 
-        def run_on(root: ir.Operation) -> None:
-            if root.name not in roots:
-                raise Error(f"{name} cannot run on '{root.name}'")
-            run(root, options)
-
-        return run_on
-
-    name, summary = flag_of(function), _summary(function)
-    is_taken = name in SUMMARIES or (name not in _configurers and native.is_pass_name(name))
+    name, summary = flag_of(function), _summary_with_options(function)
+    is_new = name not in _latest
+    is_taken = name in SUMMARIES or (is_new and native.is_pass_name(name))
     if is_taken or not re.fullmatch(r"[a-zA-Z][\w-]*", name, re.ASCII):
         raise Error(f"a pass cannot be called '{name}'; the name is taken, or is no flag")
-    if name not in _configurers:
-        native.register_pass(name, summary, lambda text: _configurers[name](text))
-    _configurers[name] = configure
+    _latest[name] = _Pass(function, run_on)
+    if is_new:
+        native.register_pass(
+            name,
+            _summary(function),
+            lambda text: all_options(_latest[name].function, text),
+            lambda text, root: _latest[name].run(text, root),
+        )
     if str(function.__module__).startswith("pir."):
         SUMMARIES[name] = summary
     return function
 
 
 def _summary(function: Callable[..., Any]) -> str:
-    summary = (inspect.getdoc(function) or "").partition("\n")[0]
-    options = " ".join(f"{name}={value}".lower() for name, value in options_of(function).items())
-    return f"{summary} Options: {options}" if options else summary
+    return (inspect.getdoc(function) or "").partition("\n")[0]
+
+
+def _summary_with_options(function: Callable[..., Any]) -> str:
+    options = " ".join(f"{each.name}={each.value}" for each in all_options(function, ""))
+    return f"{_summary(function)} Options: {options}" if options else _summary(function)

@@ -16,7 +16,9 @@ def examples():
     program = pir.trace(pir.ops.relu, x=(spec := pir.Input([2])))
     op = program.main.ops()[0]
     found = program, program.main, op, op.out, spec, pir.PassManager(), pir.Patterns()
-    return {type(each).__name__: each for each in found}
+    return {
+        type(each).__name__: each for each in (*found, pir.Module(program.module.operation, {}))
+    }
 
 
 def test_every_class_is_listed():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import pir
+from pir.driver.pipelines import cinn_pipeline
 from pir.graph.core.ops import cinn
 
 X = np.arange(1, 7, dtype=np.float32).reshape(2, 3)
@@ -46,3 +47,34 @@ def test_reduce_all_plays_no_part_in_reduce_prod(parse, passes, axis, flag, type
     program = parse(CINN_PROD.format(axis=axis, flag=flag, type=type))
     program.run_passes(passes)
     assert pir.compile(program)(X)[0].tolist() == expected
+
+
+def test_every_stage_before_linalg_saves_for_paddle(small_model, real_paddle, tmp_path):
+    image = np.random.default_rng(0).normal(size=(2, 3, 9, 8)).astype(np.float32)
+    (expected,) = real_paddle.run(small_model, image)
+    program = pir.load(small_model)
+    for number, step in enumerate([*cinn_pipeline(), "cinn-to-pd"]):
+        before = str(program)
+        program.run_passes(step)
+        if str(program) != before:
+            program.save(path := tmp_path / str(number) / "inference.json")
+            (found,) = real_paddle.run(path, image)
+            np.testing.assert_allclose(found, expected, atol=1e-5, err_msg=f"after {step}")
+    assert "@prepare_weights" in str(program)
+
+
+def test_calls_and_deferred_squeezes_save_for_paddle(parse, real_paddle, tmp_path):
+    program = parse("""
+    func.func private @double(%x: tensor<?x3xf32>) -> tensor<?x3xf32> {
+      %y = pd.add %x, %x : tensor<?x3xf32>, tensor<?x3xf32> -> tensor<?x3xf32>
+      return %y : tensor<?x3xf32>
+    }
+    func.func @main(%x: tensor<?x3xf32>) -> tensor<3xf32> {
+      %y = call @double(%x) : (tensor<?x3xf32>) -> tensor<?x3xf32>
+      %axis = pd.full_int_array {value = [0]} : tensor<1xi64>
+      %s = pd.squeeze %y, %axis : tensor<?x3xf32>, tensor<1xi64> -> tensor<3xf32>
+      return %s : tensor<3xf32>
+    }""")
+    program.run_passes("pd-defer-squeezes")
+    program.save(path := tmp_path / "inference.json")
+    assert real_paddle.run(path, X[:1])[0].tolist() == [2, 4, 6]

@@ -6,26 +6,33 @@ import pir.graph.passes  # noqa: F401 (registers them)
 from pir.graph.core.ops import definition_of, pd
 from pir.graph.core.rewriting import Patterns, Rewriter
 from pir.graph.core.tensor import Tensor
+from pir.graph.passes.final_squeezes import restore_squeezes
+from pir.graph.passes.parameters import inline_hoisted
 from pir.graph.pd.builder import PdBuilder
 from pir.graph.pd.common import promoted
 from pir.ir import cloning, functions
-from pir.ir.passes import run_pipeline
+from pir.ir.passes import INLINING, run_pipeline
 
 _patterns = Patterns()
 
 
 def legalized(module: ir.Module) -> ir.Module:
-    """A copy that has no primitives, custom ops or gradient ops, and no `where` that broadcasts.
+    """A copy whose main function has only ops that Paddle can run, whatever passes have run on it.
 
-    Paddle's gradient ops need intermediate results that ours do without.
+    That rules out calls, primitives, custom ops, a `where` that broadcasts, and gradient ops, since
+    Paddle's need intermediate results that ours do without.
     """
     module = cloning.clone_module(module)
+    inline_hoisted(module.operation)
+    if len(functions.defined_in(module.operation)) > 1:
+        run_pipeline(module, *INLINING)
+    main = functions.main_function(module.operation)
+    restore_squeezes(main)
     definitions = {definition_of(op.name) for op in functions.nested_operations(module.operation)}
     if any(each and (each.schema.dialect != "pd" or each.schema.forward) for each in definitions):
         run_pipeline(module, "pd-expand{gradients}", "cinn-to-pd")
     elif pd.where not in definitions:
         return module
-    main = functions.main_function(module.operation)
     Rewriter(PdBuilder(functions.body(main)), _patterns.rewrite).run(main)
     return module
 

@@ -20,7 +20,6 @@ class CinnBuilder(Builder):
     def __init__(self, entry: ir.Block | None, patterns: Patterns | None = None) -> None:
         super().__init__(entry)
         self.patterns = patterns or Patterns()
-        self.emits_checks = False  # the ops that a rewrite replaces have made theirs already
 
     def apply(self, op: Op) -> list[Any]:
         if op.definition.schema.dialect == "pd":

@@ -10,6 +10,7 @@ from pir.contract.signature import KERNEL
 from pir.errors import Error
 from pir.graph.core import kernel_calls
 from pir.graph.core.arguments import default_of, from_attribute
+from pir.graph.core.custom_schemas import verify_custom_op
 from pir.graph.core.evaluator import infer
 from pir.graph.core.ops import CUSTOM, Op, OpDef, definition_of
 from pir.graph.core.schema import Argument, bare_schema
@@ -175,6 +176,8 @@ class Analysis:
 
     def read(self, operation: ir.Operation, definition: OpDef) -> Op:
         schema, stored = definition.schema, operation.attributes
+        if schema.dialect == CUSTOM:  # MLIR cannot verify an op that C++ does not know
+            verify_custom_op(operation, schema)
         args: dict[str, Any] = {}
         for argument in schema.attributes:
             args[argument.name] = self._decode(argument, stored.get(argument.name))

@@ -26,6 +26,7 @@ class Builder(Evaluator):
 
     def __init__(self, entry: ir.Block | None = None) -> None:
         self.backend = CPU  # of the ops that it builds
+        self.emits_checks = False  # the ops that a rewrite replaces have made theirs already
         self._entry = entry
         self._prologue_end: ir.Operation | None = None
         self._in_prologue: dict[object, Any] = {}
@@ -59,6 +60,15 @@ class Builder(Evaluator):
         """Builds in a region of a branch or loop."""
         with ir.InsertionPoint(block):
             yield
+
+    @contextmanager
+    def emitting_checks(self) -> Iterator[None]:
+        """Meanwhile, each requirement that only a run can decide becomes an op."""
+        before, self.emits_checks = self.emits_checks, True
+        try:
+            yield
+        finally:
+            self.emits_checks = before
 
     def adopt(self, x: Tensor) -> Tensor:
         """Hears of a tensor that was built without it."""

@@ -225,7 +225,12 @@ def definition_of(full_name: str) -> OpDef | None:
 
 
 def definition_for(kind: Any) -> OpDef:
-    """Of a function of `pir.ops`, a user's op or a template."""
+    """The op that a name, a function of `pir.ops`, a user's op or a template stands for."""
+    if isinstance(kind, str):
+        if (named := definition_of(kind)) is None:
+            ops = [str(op) for op in (*pd, *cinn, *dist, *custom_ops.values())]
+            raise Error(f"'{kind}' is no op that a pattern can match{suggestion(kind, ops)}")
+        return named
     if not isinstance(definition := getattr(kind, "definition", kind), OpDef):
         raise Error(f"expected an op, such as pir.ops.relu, or a template, not {kind!r}")
     return definition

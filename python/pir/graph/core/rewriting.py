@@ -14,11 +14,12 @@ from pir.errors import Error, check
 from pir.graph.core.analysis import Analysis
 from pir.graph.core.builder import Builder
 from pir.graph.core.dead_code import erase_dead_ops, is_used
+from pir.graph.core.declared_types import check_declared
 from pir.graph.core.evaluator import infer
 from pir.graph.core.ops import Op, OpDef, as_list, call_by_name, definition_for
 from pir.graph.core.templates import Template
 from pir.graph.core.tensor import Tensor
-from pir.ir import functions
+from pir.ir import functions, statistics
 from pir.ir.edges import fit_types
 from pir.ir.locations import describe
 from pir.symbolic import Size
@@ -52,7 +53,7 @@ class Patterns:
         return self.__all__
 
     def on(self, *roots: Any) -> Callable[[F], F]:
-        """Adds the function as a pattern for ops, or for what templates match."""
+        """Adds the function as a pattern. Each root is an op, an op's name or a template."""
         check(roots, "a pattern needs an op or a template to match")
         definitions = list(map(definition_for, roots))
 
@@ -75,6 +76,7 @@ class Patterns:
                 infer(op)
             for bound in template.matches(op, {}) if template else [{}]:
                 if (replacement := self._run(pattern, op, bound)) is not None:
+                    statistics.count(_name(pattern), "Number of times that the pattern applied")
                     if trace.isEnabledFor(logging.DEBUG):
                         place = describe(ir.Location.current) or "?"
                         trace.debug("%s: %s rewrote %s", place, _name(pattern), op)
@@ -143,7 +145,7 @@ class Rewriter(Analysis):
                 super().visit_op(op)
                 for result in op.results:
                     if isinstance(result, Tensor) and result.value is not None:
-                        result.value.set_type(result.type)
+                        self.refine_type(result.value, result, operation)
             else:
                 self.replace(operation, replacements)
 
@@ -155,6 +157,12 @@ class Rewriter(Analysis):
             super().visit_other(operation)
             fit_types(operation)
 
+    def refine_type(self, value: ir.Value, x: Tensor, operation: ir.Operation) -> None:
+        if (declared := value.type) != (inferred := x.type):
+            value.set_type(inferred)
+            if is_used(value):
+                check_declared(declared, x, operation, self.builder)
+
     def arrive(self, value: ir.Value, shape: Sequence[Size | None]) -> None:
         super().arrive(value, shape)
         value.set_type(self[value].type)
@@ -163,6 +171,8 @@ class Rewriter(Analysis):
         for result, fact in zip(operation.results, replacements, strict=True):
             if isinstance(fact, Tensor) and is_used(result):
                 value = self.builder.value(fact)
+                if value.type != result.type:
+                    check_declared(result.type, fact, operation, self.builder)
                 is_long = fact.has_long_elements  # or each user would compute them again
                 self.facts[value] = Tensor.opaque(value) if is_long else fact
                 result.replace_all_uses_with(value)

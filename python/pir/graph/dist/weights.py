@@ -25,8 +25,8 @@ from pir.ir.attributes import integer
 from pir.ir.locations import errors_at
 from pir.ir.scalar import create
 
-_WHOLE = "dist.whole"  # the type of what a block is cut from
-_AXIS = "dist.axis"
+WHOLE = "dist.whole"  # the type of what a block is cut from
+AXIS = "dist.axis"
 
 
 def is_whole_weight(value: ir.Value) -> bool:
@@ -39,14 +39,14 @@ def block_of(codec: Codec, weight: Tensor, sharding: Sharding) -> Tensor:
     """This rank's block of a whole weight."""
     assert weight.value is not None
     name = weight.value.owner.attributes["parameter_name"]
-    notes = {BLOCK_OF: name, _WHOLE: ir.TypeAttr.get(codec.type(weight.type, sharding))}
+    notes = {BLOCK_OF: name, WHOLE: ir.TypeAttr.get(codec.type(weight.type, sharding))}
     block = Tensor(local_shape(weight.shape, sharding), weight.dtype)
     return _parameter(name.value, (sharding.mesh.digest, sharding.placements), block, notes)
 
 
 def coordinate(codec: Codec, mesh: ProcessMesh, axis: int) -> Tensor:
     """This rank's position along an axis. Only ranks of the mesh may read it."""
-    notes = {MESH: codec.attribute(mesh), _AXIS: integer(axis)}
+    notes = {MESH: codec.attribute(mesh), AXIS: integer(axis)}
     return _parameter("coordinate", (mesh.digest, axis), Tensor((), dtypes.int64), notes)
 
 
@@ -65,7 +65,7 @@ def placed_weights(module: ir.Operation) -> dict[str, list[Placement]]:
     """The placements of the weights that a localised module takes blocks of."""
     notes = (op.attributes for op in functions.nested_operations(module))
     return {
-        each[BLOCK_OF].value: list(_sharding_of_whole(current_codec(), each).placements)
+        each[BLOCK_OF].value: list(sharding_of_whole(current_codec(), each).placements)
         for each in notes
         if BLOCK_OF in each
     }
@@ -95,7 +95,7 @@ def _elements(
     weight = weights[name]
     if BLOCK_OF not in notes:
         return weight
-    sharding, shape = _sharding_of_whole(codec, notes), notes[_WHOLE].value.shape
+    sharding, shape = sharding_of_whole(codec, notes), notes[WHOLE].value.shape
     if list(weight.shape) != shape:
         raise Error(f"has the shape {shape}, but the weight '{name}' {list(weight.shape)}")
     block = _cut(weight, sharding, rank)
@@ -107,17 +107,17 @@ def _place_in_mesh(codec: Codec, notes: ir.OpAttributeMap, rank: int) -> np.ndar
     """The elements of a `coordinate` or an `is_member`."""
     mesh = codec.mesh(notes[MESH])
     place = mesh.coordinates(rank)
-    if _AXIS not in notes:
+    if AXIS not in notes:
         return np.array(place is not None)
-    if (axis := getattr(notes[_AXIS], "value", -1)) not in range(mesh.ndim):
-        raise Error(f"needs an axis of its mesh as {_AXIS}")
+    if (axis := getattr(notes[AXIS], "value", -1)) not in range(mesh.ndim):
+        raise Error(f"needs an axis of its mesh as {AXIS}")
     return None if place is None else np.array(place[axis], np.int64)
 
 
-def _sharding_of_whole(codec: Codec, notes: ir.OpAttributeMap) -> Sharding:
-    whole = notes.get(_WHOLE)
+def sharding_of_whole(codec: Codec, notes: ir.OpAttributeMap) -> Sharding:
+    whole = notes.get(WHOLE)
     if not isinstance(whole, ir.TypeAttr) or (sharding := codec.of_type(whole.value)) is None:
-        raise Error(f"needs a distributed type as {_WHOLE}")
+        raise Error(f"needs a distributed type as {WHOLE}")
     return sharding
 
 

@@ -2,15 +2,25 @@
 
 from mlir import ir
 
+from pir.errors import check
 from pir.graph.core.analysis import Analysis
 from pir.graph.core.dead_code import erase_dead_ops
+from pir.graph.core.discardable import Holder, declare
 from pir.graph.core.ops import OpDef, definition_of, pd
 from pir.graph.core.tensor import Tensor
 from pir.graph.pd.builder import MixedBuilder
 from pir.ir import functions
 from pir.ir.passes import function_pass
 
-SQUEEZED = "pir.squeezed"  # of a result: the axes that the caller drops if their size is 1
+
+def _verify_axes(axes: ir.DenseI64ArrayAttr, result: Holder) -> None:
+    existing = range(getattr(result.type, "rank", 0))
+    fits = len(set(axes)) == len(axes) and all(axis in existing for axis in axes)
+    check(fits, f"needs distinct axes of {result.type} as {SQUEEZED}")
+
+
+# On a function's result: the axes that the caller drops if their size is 1.
+SQUEEZED = declare("pir.squeezed", ir.DenseI64ArrayAttr, ("res",), _verify_axes)
 
 
 @function_pass
@@ -35,6 +45,21 @@ def pd_defer_squeezes(function: ir.Operation) -> None:
     functions.annotate(function, "res", notes)
     functions.update_type(function)
     erase_dead_ops(functions.body(function))
+
+
+def restore_squeezes(function: ir.Operation) -> None:
+    """Undoes `pd-defer-squeezes`, for a program that another runtime is to run."""
+    notes = functions.annotations(function, "res")
+    if not any(SQUEEZED in note for note in notes):
+        return
+    end, builder = functions.terminator(functions.body(function)), MixedBuilder(None)
+    for position, note in enumerate(notes):
+        if (axes := note.pop(SQUEEZED, None)) is not None:
+            with ir.InsertionPoint(end), end.location, builder.building():
+                squeezed = pd.squeeze(Tensor.opaque(end.operands[position]), list(axes))
+                end.operands[position] = builder.value(squeezed)
+    functions.annotate(function, "res", notes)
+    functions.update_type(function)
 
 
 def _chain_to(value: ir.Value) -> list[ir.Operation]:

@@ -17,12 +17,11 @@ from pir.graph.core.tensor import Tensor
 from pir.graph.passes.parameters import is_parameter
 from pir.graph.pd.creation import destination
 from pir.graph.pd.kernel_key import KernelKey, kernel_key, kernels
-from pir.ir import attributes, functions
+from pir.graph.pd.layouts import LAYOUT
+from pir.ir import attributes, functions, statistics
 from pir.ir.edges import Edge, branch_edges, loop_edges
 from pir.ir.locations import errors_at, layer_names
 from pir.ir.passes import function_pass
-
-LAYOUT = "pir.layout"
 
 _FOLLOWS = "its operands are there"
 
@@ -114,6 +113,7 @@ class _Selection:
             self.bring(operation, position, backend)
 
     def explain(self, operation: ir.Operation, reason: str) -> None:
+        statistics.count("num-on-cpu", "Number of operations that stay off the GPU")
         layers = layer_names(operation.location)
         self.on_cpu.append(attributes.strings([operation.name, reason, *layers]))
 
@@ -179,6 +179,7 @@ class _Selection:
         stored = {"dst_place_type": attributes.integer(BACKENDS.index(backend))}
         with place(value.owner), value.location:
             copy = ir.Operation.create("pd.memcpy", [value.type], [value], stored).operation
+        statistics.count("num-copies", "Number of copies inserted between backends")
         self.record_copy(copy, backend)
         self.copies[value] = copy.result
         return copy.result

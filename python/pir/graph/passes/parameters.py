@@ -10,7 +10,7 @@ from pir.contract import weights as lowered
 from pir.contract.weights import BLOCK_OF, MESH
 from pir.errors import Error
 from pir.graph.core.tensor import Tensor
-from pir.ir import functions
+from pir.ir import cloning, functions
 from pir.ir.functions import HOISTED
 from pir.ir.locations import errors_at
 from pir.ir.scalar import create
@@ -53,13 +53,39 @@ def weights_to_save(module: ir.Operation, weights: Mapping[str, W]) -> dict[str,
     return found | {name: weights[name] for name in sources if name in weights}
 
 
+def hoisted_in(module: ir.Operation) -> list[ir.Operation]:
+    return [function for function in functions.defined_in(module) if HOISTED in function.attributes]
+
+
 def hoisted_names(module: ir.Operation) -> set[str]:
-    """Of the weights that the module makes itself."""
+    """The weights that the module computes while it is compiled."""
     return {name for function in hoisted_in(module) for name in functions.names(function, "res")}
 
 
-def hoisted_in(module: ir.Operation) -> list[ir.Operation]:
-    return [function for function in functions.defined_in(module) if HOISTED in function.attributes]
+def inline_hoisted(module: ir.Operation) -> None:
+    """Undoes `cinn-hoist-weights`, so that the program again computes from the stored weights."""
+    for hoisted in reversed(hoisted_in(module)):  # each may use the results of those before it
+        *operations, end = (view.operation for view in functions.body(hoisted).operations)
+        made = dict(zip(functions.names(hoisted, "res"), end.operands, strict=True))
+        for function in functions.defined_in(module):
+            users = [op for op in parameters_in(function) if name_of(op) in made]
+            if not users or function == hoisted:
+                continue
+            copies: dict[ir.Value, ir.Value] = {}
+            with ir.InsertionPoint.at_block_begin(functions.body(function)):
+                for operation in operations:
+                    cloning.clone(operation, copies)
+            for user in users:
+                _replace_parameter(user, copies[made[name_of(user)]])
+        hoisted.erase()
+
+
+def _replace_parameter(parameter: ir.Operation, value: ir.Value) -> None:
+    if value.type != parameter.result.type:
+        with ir.InsertionPoint(parameter), parameter.location:
+            value = create("tensor.cast", parameter.result.type, [value])
+    parameter.result.replace_all_uses_with(value)
+    parameter.erase()
 
 
 def weight_of(parameter: ir.Operation, weights: Mapping[str, W]) -> W:

@@ -8,7 +8,7 @@ from pir.graph.core.templates import var
 from pir.graph.core.tensor import Ints, Tensor
 from pir.graph.passes.cinn_simplify import drop_if_nothing_changes
 from pir.graph.pd.builder import PdBuilder
-from pir.graph.pd.common import channel_axis
+from pir.graph.pd.layouts import channel_axis
 from pir.ir import dtypes, functions
 from pir.ir.passes import function_pass
 

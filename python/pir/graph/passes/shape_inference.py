@@ -4,11 +4,14 @@ from typing import Any
 
 from mlir import ir
 
+from pir.graph.core.discardable import declare
 from pir.graph.core.rewriting import Rewriter
 from pir.graph.core.tensor import Tensor
 from pir.graph.pd.builder import PdBuilder
 from pir.ir import functions
 from pir.ir.passes import function_pass
+
+_SHAPES = declare("pir.shapes", ir.ArrayAttr)  # only for people to read
 
 
 @function_pass
@@ -19,4 +22,4 @@ def infer_shapes(function: ir.Operation, *, annotate: bool = False) -> None:
         results: list[Any] = list(map(analysis.facts.get, operation.results))
         if results and all(isinstance(x, Tensor) and x.op for x in results):
             shapes = [functions.shape_attribute(x.shape) for x in results]
-            operation.attributes["pir.shapes"] = ir.ArrayAttr.get(shapes)
+            operation.attributes[_SHAPES] = ir.ArrayAttr.get(shapes)

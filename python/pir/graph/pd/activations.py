@@ -9,7 +9,8 @@ from pir.errors import check
 from pir.graph.core.ops import Op, cinn, pd
 from pir.graph.core.tensor import Tensor, as_tensor
 from pir.graph.pd.cases import case, f32, f64
-from pir.graph.pd.common import channel_axis, check_choice, choose, normalized_axes, spread
+from pir.graph.pd.common import check_choice, choose, normalized_axes, spread
+from pir.graph.pd.layouts import channel_axis
 from pir.graph.pd.rules import define, define_gradient, define_widened
 from pir.symbolic import replaced
 

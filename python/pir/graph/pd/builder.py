@@ -11,7 +11,8 @@ from pir.errors import Error
 from pir.graph.cinn.builder import CinnBuilder
 from pir.graph.core.builder import Builder
 from pir.graph.core.evaluator import Evaluator, infer
-from pir.graph.core.ops import Op, pd
+from pir.graph.core.ops import Op, cinn, pd
+from pir.graph.core.requirements import Requirement
 from pir.graph.core.rewriting import Patterns
 from pir.graph.core.schema import Argument
 from pir.graph.core.tensor import Dimension, Element, Tensor, as_tensor, known
@@ -45,6 +46,10 @@ class PdBuilder(Builder):
         infer(op, self.inference)
         simpler = self.patterns.rewrite(op)
         return self.emit(op) if simpler is None else simpler
+
+    def check_at_call(self, requirement: Requirement, message: str) -> None:
+        if self.emits_checks:
+            cinn.require.rules.to_pd((requirement.left, requirement.right), requirement.relation)
 
     def materialize_constant(self, tensor: Tensor) -> ir.Value:
         data, dtype = tensor.data, tensor.dtype

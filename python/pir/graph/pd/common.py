@@ -1,4 +1,4 @@
-"""The checks, broadcasting, promotion and layouts that decompositions share."""
+"""The checks, broadcasting and promotion that decompositions share."""
 
 from collections.abc import Collection, Sequence
 
@@ -11,9 +11,6 @@ from pir.graph.pd.rules import define
 from pir.ir import dtypes
 from pir.ir.dtypes import DType
 from pir.symbolic import Size, Sizes
-
-_CHANNELS_FIRST = ("NC", "NCL", "NCW", "NCHW", "NCDHW", "AnyLayout")
-_CHANNELS_LAST = ("NLC", "NWC", "NHWC", "NDHWC")
 
 
 def check_choice(name: str, value: str, choices: Collection[str]) -> None:
@@ -127,19 +124,3 @@ def reduced_shape(x: Tensor, axes: Ints, keepdim: bool) -> list[Size]:
 def spread(vector: Tensor, axis: int, x: Tensor) -> Tensor:
     """One value for each slice of x along an axis, in the shape and dtype of x."""
     return along(cinn.reshape(vector, [x.shape[axis]]).astype(x.dtype), axis, x.shape)
-
-
-def channels_last(x: Tensor, data_format: str) -> Tensor:
-    return cinn.transpose(x, [0, *range(2, x.rank), 1]) if channel_axis(x, data_format) == 1 else x
-
-
-def in_format(x: Tensor, data_format: str) -> Tensor:
-    """Undoes `channels_last`."""
-    last = x.rank - 1
-    return cinn.transpose(x, [0, last, *range(1, last)]) if channel_axis(x, data_format) == 1 else x
-
-
-def channel_axis(x: Tensor, data_format: str) -> int:
-    check(x.rank >= 2, f"needs a channel axis, which {x} lacks")
-    check_choice("data_format", data_format, _CHANNELS_FIRST + _CHANNELS_LAST)
-    return 1 if data_format in _CHANNELS_FIRST else x.rank - 1

@@ -6,12 +6,13 @@ from pir.graph.core.ops import Op, cinn
 from pir.graph.core.tensor import Ints, Tensor
 from pir.graph.pd.backward import derived
 from pir.graph.pd.cases import case, f32, f64
-from pir.graph.pd.common import channel_axis, channels_last, in_format, spread
+from pir.graph.pd.common import spread
 from pir.graph.pd.common_windows import dilations_of, pad_space, spatial_paddings, with_overhang
-from pir.graph.pd.rules import define_widened
+from pir.graph.pd.layouts import channels_last, in_format
+from pir.graph.pd.rules import define_on_images, define_widened
 
 
-@define_widened(
+@define_on_images(
     case(f32[2, 3, 9, 31], f32[20, 3, 3, 3].weight, [2, 2], [1, 1]),
     case(f32[1, 24, 9, 11], f32[40, 24, 3, 3].weight, paddings=[1, 1]),
     case(f32[2, 19, 5, 7], f32[33, 19, 1, 1].weight),
@@ -20,26 +21,24 @@ from pir.graph.pd.rules import define_widened
     case(f64[1, 8, 9, 3], f64[4, 3, 4, 4].weight, [2, 3], [0, 0], "SAME", data_format="NHWC"),
     name="conv2d",
 )
-@define_widened(
+@define_on_images(
     case(f32[2, 19, 9, 21], f32[19, 1, 3, 3].weight, paddings=[1, 1], groups=19),
     case(f32[1, 16, 7, 3], f32[16, 1, 5, 5].weight, [2, 1], [2, 2], groups=16),
     case(f32[1, 4, 7, 8], f32[8, 1, 3, 3].weight, groups=4),
     name="depthwise_conv2d",
 )
-@define_widened(
+@define_on_images(
     case(f32[1, 2, 4, 6, 5], f32[3, 2, 2, 3, 3].weight, [1, 2, 1], [1, 0, 2]), name="conv3d"
 )
-def convolve(op: Op, input: Tensor, filter: Tensor, strides: Ints, data_format: str) -> Tensor:
+def convolve(op: Op, input: Tensor, filter: Tensor, strides: Ints) -> Tensor:
     rank = len(strides) + 2
     check(input.rank == filter.rank == rank, f"needs an input and a filter of rank {rank}")
-    x = channels_last(input, data_format)
-    space, window = x.shape[1:-1], filter.shape[2:]
+    space, window = input.shape[1:-1], filter.shape[2:]
     low, high = spatial_paddings(op, space, window)
     if op.padding_algorithm != "SAME":
         high = with_overhang(space, low, high, window, strides, op.dilations)
     weights = cinn.transpose(filter, [*range(2, rank), 1, 0])
-    out = cinn.conv(pad_space(x, 0, low, high), weights, strides, dilations_of(op), op.groups)
-    return in_format(out, data_format)
+    return cinn.conv(pad_space(input, 0, low, high), weights, strides, dilations_of(op), op.groups)
 
 
 @define_widened(name="conv2d_grad")
@@ -55,14 +54,14 @@ def convolve_grad(op: Op, input: Tensor, filter: Tensor, out_grad: Tensor) -> li
     return [in_format(input_grad, op.data_format), filter_grad]
 
 
-@define_widened(
+@define_on_images(
     case(f32[2, 4, 7, 8], f32[4, 1, 3, 3].weight, f32[4].weight, groups=4),
     name="depthwise_conv2d_bias",
 )
-@define_widened(
+@define_on_images(
     case(f32[1, 2, 4, 6, 5], f32[2, 1, 2, 3, 3].weight, f32[2].weight, groups=2),
     name="depthwise_conv3d_bias",
 )
 def convolve_with_bias(op: Op, input: Tensor, filter: Tensor, bias: Tensor | None) -> Tensor:
     out = op.call(convolve, input=input, filter=filter)
-    return out if bias is None else out + spread(bias, channel_axis(out, op.data_format), out)
+    return out if bias is None else out + spread(bias, out.rank - 1, out)

@@ -7,11 +7,12 @@ from pir.graph.core.ops import Op, cinn, pd
 from pir.graph.core.requirements import require_equal, require_same_shape
 from pir.graph.core.tensor import Ints, Tensor
 from pir.graph.pd.cases import case, f32, f64, i32, sample_boxes
-from pir.graph.pd.common import channels_last, choose, filled, in_format
+from pir.graph.pd.common import choose, filled
 from pir.graph.pd.common_boxes import regions_of
 from pir.graph.pd.common_counts import largest_size
 from pir.graph.pd.common_indexing import columns, take
 from pir.graph.pd.common_windows import window_count, with_overhang
+from pir.graph.pd.layouts import channels_last, in_format
 from pir.graph.pd.rules import define
 from pir.ir import dtypes
 from pir.symbolic import Size, minimum, static

@@ -10,10 +10,10 @@ from pir.graph.core.ops import Op, cinn, pd
 from pir.graph.core.requirements import require_at_least
 from pir.graph.core.tensor import Tensor, as_tensor, known
 from pir.graph.pd.cases import Case, Sample, case, f32, f64, i32, u8
-from pir.graph.pd.common import along, channels_last, check_choice, choose, flat, in_format
+from pir.graph.pd.common import along, check_choice, choose, flat
 from pir.graph.pd.common_counts import as_size
 from pir.graph.pd.common_indexing import columns, take
-from pir.graph.pd.rules import define_widened
+from pir.graph.pd.rules import define_on_images
 from pir.ir import dtypes
 from pir.symbolic import Size, differ
 
@@ -53,14 +53,14 @@ _VOLUMES = [
 ]
 
 
-@define_widened(*_PLANAR, *_VOLUMES)
+@define_on_images(*_PLANAR, *_VOLUMES)
 def nearest_interp(op: Op, x: Tensor) -> Tensor:
     return _resize(op, x, _nearest)
 
 
-@define_widened(*_PLANAR, *_BYTES, name="bilinear_interp")
-@define_widened(*_VOLUMES, name="trilinear_interp")
-@define_widened(
+@define_on_images(*_PLANAR, *_BYTES, name="bilinear_interp")
+@define_on_images(*_VOLUMES, name="trilinear_interp")
+@define_on_images(
     _case(f32[2, 3, 7], 12, align_mode=0),
     _case(f64[2, 7, 3], 1, data_format="NHWC", align_mode=0),
     _case(f32[2, 3, 7], scale=[1.5], align=True),
@@ -69,12 +69,12 @@ def linear_interp(op: Op, x: Tensor) -> Tensor:
     return _resize(op, x, _linear)
 
 
-@define_widened(*_PLANAR)
+@define_on_images(*_PLANAR)
 def bicubic_interp(op: Op, x: Tensor) -> Tensor:
     return _resize(op, x, _cubic)
 
 
-@define_widened(
+@define_on_images(
     _case(f32[2, 3, 11, 17], 4, 5),
     _case(f32[2, 3, 11, 7], 1, 9, interp_method="bicubic"),
     _case(f32[1, 9, 14, 2], 4, 5, align=True, data_format="NHWC", interp_method="bicubic"),
@@ -89,7 +89,6 @@ def interp_antialias(op: Op, x: Tensor, interp_method: str) -> Tensor:
 
 def _resize(op: Op, x: Tensor, resample: Resample) -> Tensor:
     check(3 <= x.rank <= 5, "needs one to three spatial axes")
-    x = channels_last(x, op.data_format)
     space = x.shape[1:-1]
     scales = _scales(op, len(space))
     sizes = _sizes(op, space, scales)
@@ -102,14 +101,14 @@ def _resize(op: Op, x: Tensor, resample: Resample) -> Tensor:
     axes = list(itertools.zip_longest(space, sizes, scales))
     steps = [choose(is_copy, 1, _step(op, x, *each)) for each in axes]
     if resample is _linear and not x.dtype.is_float:
-        return in_format(_bilinear_bytes(op, x, sizes, steps), op.data_format)
+        return _bilinear_bytes(op, x, sizes, steps)
     for axis in range(len(space), 0, -1):
         step = steps[axis - 1]
         if resample is _nearest and not op.align_corners and (times := _repeats(*axes[axis - 1])):
             x = pd.repeat_interleave(x, times, axis)
         else:
             x = resample(op, x, axis, cinn.iota([sizes[axis - 1]], 0, step.dtype), step)
-    return in_format(x, op.data_format)
+    return x
 
 
 def _scales(op: Op, count: int) -> list[Tensor]:

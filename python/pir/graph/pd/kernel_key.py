@@ -9,7 +9,9 @@ from pir.errors import Error
 from pir.graph.core.ops import Op, as_list, pd
 from pir.graph.core.schema import BACKENDS, Kernel
 from pir.graph.core.tensor import Tensor
+from pir.graph.pd.layouts import kernel_layout, verify_layout
 from pir.ir.dtypes import DType
+from pir.ir.functions import DTYPE
 
 T = TypeVar("T")
 
@@ -59,8 +61,16 @@ def kernel_key(op: Op, chosen: str, home: Callable[[Tensor], str]) -> KernelKey:
 
     wanted = _resolve(op, kernel.backend, home, otherwise) or chosen
     is_there = wanted == chosen and wanted in kernels()[kernel.func].backends
-    layout = op.args.get("data_format") or op.args.get("data_layout")
-    return KernelKey(wanted if is_there else CPU, layout, kernel_dtype(op))
+    return KernelKey(wanted if is_there else CPU, kernel_layout(op), kernel_dtype(op))
+
+
+def verify_key(op: Op) -> None:
+    """Checks the parts of the key that selection, or a user, has written on the op."""
+    assert op.operation is not None
+    verify_layout(op)
+    stated = getattr(op.operation.attributes.get(DTYPE), "value", None)
+    if stated is not None and stated != (dtype := str(kernel_dtype(op))):
+        raise Error(f"has the {DTYPE} '{stated}', but its arguments select '{dtype}'")
 
 
 def check_dtype(op: Op) -> None:

@@ -6,20 +6,11 @@ from pir.errors import check
 from pir.graph.core.ops import Op, cinn, pd
 from pir.graph.core.tensor import Ints, Number, Tensor, as_tensor
 from pir.graph.pd.cases import case, f32
-from pir.graph.pd.common import (
-    along,
-    channel_axis,
-    channels_last,
-    check_choice,
-    check_inference,
-    choose,
-    in_format,
-    spread,
-    widened,
-)
+from pir.graph.pd.common import along, check_choice, check_inference, choose, spread, widened
 from pir.graph.pd.common_random import Draws
 from pir.graph.pd.common_windows import pad_space
-from pir.graph.pd.rules import define, define_gradient, define_widened
+from pir.graph.pd.layouts import Layouts, channel_axis, channels_last, in_format
+from pir.graph.pd.rules import define, define_gradient, define_on_images, define_widened
 from pir.symbolic import product, replaced
 
 _STATISTICS = f32[5].weight, f32[5].within(0.5, 2).weight
@@ -35,6 +26,7 @@ def _standardized(x: Tensor, axes: Sequence[int], epsilon: float) -> Tensor:
     case(f32[2, 5, 3, 9], *_STATISTICS, f32[5].weight, f32[5].weight, epsilon=0.1),
     case(f32[2, 3, 4, 5], *_STATISTICS, None, None, data_format="NHWC"),
     case(f32[7, 5], *_STATISTICS, f32[5], f32[5], False, use_global_stats=False),
+    layouts=Layouts.EITHER,
 )
 def batch_norm(
     op: Op, x: Tensor, scale: Tensor | None, bias: Tensor | None, epsilon: float, data_format: str
@@ -84,24 +76,19 @@ def _scale_and_shift(x: Tensor, axis: int, scale: Tensor | None, bias: Tensor | 
     return x if bias is None else x + spread(bias, axis, x)
 
 
-@define_widened(
+@define_on_images(
     case(f32[2, 6, 3, 9], f32[6].weight, f32[6].weight, 0.1, 2),
     case(f32[2, 3, 5, 8], None, f32[8], groups=4, data_format="NHWC"),
     case(f32[2, 4, 7], groups=1),
 )
 def group_norm(
-    x: Tensor,
-    scale: Tensor | None,
-    bias: Tensor | None,
-    epsilon: float,
-    groups: int,
-    data_format: str,
+    x: Tensor, scale: Tensor | None, bias: Tensor | None, epsilon: float, groups: int
 ) -> Tensor:
     check(groups > 0, "needs a positive number of groups")
-    x, last = channels_last(x, data_format), x.rank - 1
+    last = x.rank - 1
     grouped = cinn.reshape(x, replaced(x.shape, last, groups, x.shape[last] // groups))
     out = cinn.reshape(_standardized(grouped, [*range(1, last), last + 1], epsilon), x.shape)
-    return in_format(_scale_and_shift(out, last, scale, bias), data_format)
+    return _scale_and_shift(out, last, scale, bias)
 
 
 @define_widened(case(f32[2, 5, 3, 9], f32[5].weight, f32[5].weight, 0.1), case(f32[2, 3, 7]))
@@ -115,18 +102,20 @@ def instance_norm(x: Tensor, scale: Tensor | None, bias: Tensor | None, epsilon:
     case(f32[2, 5, 3, 9], f32[5].weight, f32[5].weight, "NCHW"),
     case(f32[2, 3, 4, 5], f32[5], f32[5], "NHWC"),
     case(f32[2, 5, 3, 5], f32[5], f32[5]),
+    layouts=Layouts.EITHER,
 )
 def affine_channel(x: Tensor, scale: Tensor, bias: Tensor, data_layout: str) -> Tensor:
     layout = "NHWC" if data_layout == "AnyLayout" else data_layout
     return _scale_and_shift(x, channel_axis(x, layout), scale, bias)
 
 
-@define_widened(case(f32[2, 7, 3, 5], 3, 1.5, 0.2, 0.6), case(f32[2, 3, 4, 9], data_format="NHWC"))
-def lrn(x: Tensor, n: int, k: float, alpha: float, beta: float, data_format: str) -> Tensor:
-    x = channels_last(x, data_format)
+@define_on_images(
+    case(f32[2, 7, 3, 5], 3, 1.5, 0.2, 0.6), case(f32[2, 3, 4, 9], data_format="NHWC")
+)
+def lrn(x: Tensor, n: int, k: float, alpha: float, beta: float) -> Tensor:
     squares = cinn.reshape(x * x, (product(x.shape[:-1]), x.shape[-1], 1))
     sums = cinn.pool(pad_space(squares, 0, [(n - 1) // 2], [n // 2]), "sum", [n], [1])
-    return in_format(x * pd.pow(cinn.reshape(sums, x.shape) * alpha + k, -beta), data_format)
+    return x * pd.pow(cinn.reshape(sums, x.shape) * alpha + k, -beta)
 
 
 @define_widened(case(f32[4, 3, 5], f32[3], f32[20], 1, 2), case(f32[4, 5], f32[4], f32[5], 0, 0))

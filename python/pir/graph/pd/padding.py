@@ -6,8 +6,9 @@ from pir.graph.core.ops import cinn, pd
 from pir.graph.core.requirements import require_at_least
 from pir.graph.core.tensor import Ints, Number, Tensor
 from pir.graph.pd.cases import case, f32, i32
-from pir.graph.pd.common import channels_last, check_choice, in_format
+from pir.graph.pd.common import check_choice
 from pir.graph.pd.common_indexing import take
+from pir.graph.pd.layouts import Layouts
 from pir.graph.pd.rules import define
 from pir.symbolic import Size, Sizes, maximum
 
@@ -24,17 +25,18 @@ def pad(x: Tensor, paddings: Ints, pad_value: Number) -> Tensor:
     *(case(f32[2, 3, 3, 4, 5], [1, 2, 3, 0, 0, 2], mode, 1.0) for mode in _MODES),
     case(f32[1, 2, 4, 5, 3], i32[6].of(2, 1, 0, 3, 0, 0), "reflect", data_format="NDHWC"),
     case(f32[1, 2, 1, 4, 5], i32[6].of(2, -1, -2, 3, 0, 0), pad_value=-1.5),
+    layouts=Layouts.CHANNELS_LAST,
 )
-def pad3d(x: Tensor, paddings: Sizes, mode: str, pad_value: float, data_format: str) -> Tensor:
+def pad3d(x: Tensor, paddings: Sizes, mode: str, pad_value: float) -> Tensor:
     check(x.rank == 5 and len(paddings) == 6, "needs an input of rank 5, and 6 paddings")
     check_choice("mode", mode, _MODES)
-    x, low, high = channels_last(x, data_format), paddings[4::-2], paddings[5::-2]
+    low, high = paddings[4::-2], paddings[5::-2]
     if mode == "constant":
-        return in_format(padded(x, (0, *low, 0), (0, *high, 0), pad_value), data_format)
+        return padded(x, (0, *low, 0), (0, *high, 0), pad_value)
     for axis, widths in enumerate(zip(low, high, strict=True), 1):
         if widths != (0, 0):
             x = take(x, axis, _sources(x.shape[axis], *widths, mode))
-    return in_format(x, data_format)
+    return x
 
 
 def _sources(size: Size, before: Size, after: Size, mode: str) -> Tensor:

@@ -1,53 +1,56 @@
 """Ops that trade space for channels, or cut space into patches."""
 
+from functools import partial
+
 from pir.errors import check
 from pir.graph.cinn.shorthands import narrow, padded
 from pir.graph.core.ops import cinn, pd
 from pir.graph.core.tensor import Ints, Tensor
 from pir.graph.pd.cases import case, f32
-from pir.graph.pd.common import channels_last, in_format
 from pir.graph.pd.common_indexing import take
 from pir.graph.pd.common_windows import window_count, with_overhang
+from pir.graph.pd.layouts import Layouts
 from pir.graph.pd.rules import define
 from pir.symbolic import static
 
+_define_channels_last = partial(define, layouts=Layouts.CHANNELS_LAST)
 
-def _images(x: Tensor, data_format: str, factor: int) -> Tensor:
+
+def _check_images(x: Tensor, factor: int) -> None:
     check(x.rank == 4 and factor > 0, "needs an input of rank 4, and a positive factor")
-    return channels_last(x, data_format)
 
 
-@define(case(f32[2, 12, 3, 5], 2), case(f32[1, 2, 3, 18], 3, "NHWC"))
-def pixel_shuffle(x: Tensor, upscale_factor: int, data_format: str) -> Tensor:
-    x = _images(x, data_format, r := upscale_factor)
+@_define_channels_last(case(f32[2, 12, 3, 5], 2), case(f32[1, 2, 3, 18], 3, "NHWC"))
+def pixel_shuffle(x: Tensor, upscale_factor: int) -> Tensor:
+    _check_images(x, r := upscale_factor)
     n, h, w, c = x.shape
     blocks = cinn.transpose(cinn.reshape(x, (n, h, w, c // r**2, r, r)), [0, 1, 4, 2, 5, 3])
-    return in_format(cinn.reshape(blocks, (n, h * r, w * r, c // r**2)), data_format)
+    return cinn.reshape(blocks, (n, h * r, w * r, c // r**2))
 
 
-@define(case(f32[2, 3, 4, 10], 2), case(f32[1, 6, 3, 2], 3, "NHWC"))
-def pixel_unshuffle(x: Tensor, downscale_factor: int, data_format: str) -> Tensor:
-    x = _images(x, data_format, r := downscale_factor)
+@_define_channels_last(case(f32[2, 3, 4, 10], 2), case(f32[1, 6, 3, 2], 3, "NHWC"))
+def pixel_unshuffle(x: Tensor, downscale_factor: int) -> Tensor:
+    _check_images(x, r := downscale_factor)
     n, h, w, c = x.shape
     blocks = cinn.transpose(cinn.reshape(x, (n, h // r, r, w // r, r, c)), [0, 1, 3, 5, 2, 4])
-    return in_format(cinn.reshape(blocks, (n, h // r, w // r, c * r * r)), data_format)
+    return cinn.reshape(blocks, (n, h // r, w // r, c * r * r))
 
 
-@define(case(f32[2, 6, 3, 5], 2), case(f32[1, 2, 3, 12], 3, "NHWC"))
-def channel_shuffle(x: Tensor, groups: int, data_format: str) -> Tensor:
-    x = _images(x, data_format, groups)
+@_define_channels_last(case(f32[2, 6, 3, 5], 2), case(f32[1, 2, 3, 12], 3, "NHWC"))
+def channel_shuffle(x: Tensor, groups: int) -> Tensor:
+    _check_images(x, groups)
     grouped = cinn.reshape(x, (*x.shape[:3], groups, x.shape[3] // groups))
-    return in_format(cinn.reshape(cinn.transpose(grouped, [0, 1, 2, 4, 3]), x.shape), data_format)
+    return cinn.reshape(cinn.transpose(grouped, [0, 1, 2, 4, 3]), x.shape)
 
 
 @define(case(f32[2, 6, 3, 5], 2))
 def shuffle_channel(x: Tensor, group: int) -> Tensor:
-    return channel_shuffle(x, group, "NCHW")
+    return pd.channel_shuffle(x, group, "NCHW")
 
 
-@define(case(f32[6, 9, 2, 3].fixed, 3), case(f32[4, 2, 3, 10].fixed, 2, 0.1, "NHWC"))
-def temporal_shift(x: Tensor, seg_num: int, shift_ratio: float, data_format: str) -> Tensor:
-    x = _images(x, data_format, seg_num)
+@_define_channels_last(case(f32[6, 9, 2, 3].fixed, 3), case(f32[4, 2, 3, 10].fixed, 2, 0.1, "NHWC"))
+def temporal_shift(x: Tensor, seg_num: int, shift_ratio: float) -> Tensor:
+    _check_images(x, seg_num)
     check(0 <= shift_ratio <= 0.5, "needs a shift_ratio from 0 to 0.5")
     n, h, w, c = x.shape
     channels = static(c, "the number of channels")
@@ -57,7 +60,7 @@ def temporal_shift(x: Tensor, seg_num: int, shift_ratio: float, data_format: str
         padded(narrow(clips, 4, start, end - start), (0, delay, 0, 0, 0), (0, -delay, 0, 0, 0))
         for start, end, delay in ((0, first, 1), (first, second, -1), (second, channels, 0))
     ]
-    return in_format(cinn.reshape(cinn.concat(parts, 4), x.shape), data_format)
+    return cinn.reshape(cinn.concat(parts, 4), x.shape)
 
 
 def _windows(x: Tensor, axis: int, width: int, stride: int, dilation: int = 1) -> Tensor:

@@ -12,10 +12,10 @@ from pir.graph.core.ops import Op, cinn, pd
 from pir.graph.core.requirements import require_at_least
 from pir.graph.core.tensor import Ints, Tensor, as_tensor
 from pir.graph.pd.cases import case, f32, i64
-from pir.graph.pd.common import along, channels_last, check_choice, choose, in_format
+from pir.graph.pd.common import along, check_choice, choose
 from pir.graph.pd.common_indexing import take
 from pir.graph.pd.common_windows import pad_space, spatial_paddings, with_overhang
-from pir.graph.pd.rules import define_widened
+from pir.graph.pd.rules import define_on_images, define_widened
 from pir.ir import dtypes
 from pir.symbolic import Size, Sizes, product, replaced, static
 
@@ -24,7 +24,7 @@ _THIN = f32[2, 9, 1, 2]  # windows overhang it
 _NO_MAXIMUM = float(np.finfo(np.float32).min)  # of a window that lies in the padding, in Paddle
 
 
-@define_widened(
+@define_on_images(
     case(_IMAGE, [3, 3], [2, 2], [1, 1]),
     case(_IMAGE, [2, 2], ceil_mode=True, padding_algorithm="SAME"),
     case(_IMAGE, [3, 3], [2, 2], [1, 1], True, pooling_type="avg"),
@@ -41,39 +41,36 @@ _NO_MAXIMUM = float(np.finfo(np.float32).min)  # of a window that lies in the pa
     ),
     name="pool2d",
 )
-@define_widened(
+@define_on_images(
     case(f32[1, 3, 5, 6, 7], [2, 3, 2], [2, 1, 2], [0, 1, 1], pooling_type="avg"), name="pool3d"
 )
-def pool(op: Op, x: Tensor, kernel_size: Sizes, data_format: str, pooling_type: str) -> Tensor:
+def pool(op: Op, x: Tensor, kernel_size: Sizes, pooling_type: str) -> Tensor:
     check_choice("pooling_type", pooling_type, ("max", "avg"))
     check(x.rank == len(kernel_size) + 2, f"needs an input of rank {len(kernel_size) + 2}")
-    images, is_max = channels_last(x, data_format), pooling_type == "max"
+    is_max = pooling_type == "max"
     if op.global_pooling or (op.adaptive and set(kernel_size) == {1}):
-        out = (pd.max if is_max else pd.mean)(images, range(1, x.rank - 1), True)
-    elif op.adaptive:
-        out = images
+        return (pd.max if is_max else pd.mean)(x, range(1, x.rank - 1), True)
+    if op.adaptive:
         for axis, count in enumerate(kernel_size, 1):
-            out = _adapt_axis(out, axis, count, is_max)
-    else:
-        window = tuple(static(size, "the size of a window") for size in kernel_size)
-        out = _slide(op, images, window, pooling_type)
-    return in_format(out, data_format)
+            x = _adapt_axis(x, axis, count, is_max)
+        return x
+    window = tuple(static(size, "the size of a window") for size in kernel_size)
+    return _slide(op, x, window, pooling_type)
 
 
-@define_widened(
+@define_on_images(
     case(_IMAGE, [3, 2], [2, 2], [1, 0], True),
     case(_THIN, [2, 3], [2, 2]),
     case(_IMAGE, [3, 2], [2, 2], [1, 0], norm_type=math.inf),
     case(f32[2, 6, 7, 3].within(0, 2), [2, 2], data_format="NHWC", norm_type=1.5),
 )
-def lp_pool2d(op: Op, x: Tensor, kernel_size: Ints, data_format: str, norm_type: float) -> Tensor:
+def lp_pool2d(op: Op, x: Tensor, kernel_size: Ints, norm_type: float) -> Tensor:
     check(x.rank == 4 and norm_type != 0, "needs an input of rank 4, and a norm_type other than 0")
     check(not op.adaptive and not op.global_pooling, "cannot be adaptive or global")
-    images = channels_last(x, data_format)
     if norm_type == math.inf:  # Paddle takes no magnitudes here either
-        return in_format(_slide(op, images, kernel_size, "max"), data_format)
-    sums = _slide(op, pd.pow(images, norm_type), kernel_size, "sum")
-    return in_format(pd.pow(sums, 1 / norm_type), data_format)
+        return _slide(op, x, kernel_size, "max")
+    sums = _slide(op, pd.pow(x, norm_type), kernel_size, "sum")
+    return pd.pow(sums, 1 / norm_type)
 
 
 @define_widened(

@@ -6,10 +6,11 @@ from pir.graph.core.ops import Op, cinn, pd
 from pir.graph.core.requirements import require_equal
 from pir.graph.core.tensor import Tensor
 from pir.graph.pd.cases import case, f32, f64, i32, sample_boxes
-from pir.graph.pd.common import channels_last, choose, in_format, round_half_away
+from pir.graph.pd.common import choose, round_half_away
 from pir.graph.pd.common_boxes import regions_of
 from pir.graph.pd.common_counts import largest_size
 from pir.graph.pd.common_indexing import take
+from pir.graph.pd.layouts import channels_last, in_format
 from pir.graph.pd.rules import define
 from pir.ir import dtypes
 from pir.symbolic import Size

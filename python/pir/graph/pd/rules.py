@@ -14,12 +14,19 @@ from pir.graph.core.ops import Op, OpDef, as_list, call_by_name, cinn, pd
 from pir.graph.core.tensor import Ints, Number, Tensor
 from pir.graph.pd.cases import Case
 from pir.graph.pd.kernel_key import kernel_dtype
+from pir.graph.pd.layouts import Layouts, format_argument, kernel_layout, transposed
 from pir.symbolic import Size, Sizes, static
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def define(*cases: Case, name: str = "", widen: bool = False, vjp: Any = None) -> Callable[[F], F]:
+def define(
+    *cases: Case,
+    name: str = "",
+    widen: bool = False,
+    layouts: Layouts = Layouts.OWN,
+    vjp: Any = None,
+) -> Callable[[F], F]:
     """Gives the `pd` op that has the function's name its meaning, and the cases that test it.
 
     The function takes those of the op's arguments that it names. For a mutable attribute, which is
@@ -30,18 +37,21 @@ def define(*cases: Case, name: str = "", widen: bool = False, vjp: Any = None) -
     - `Number`: a Python number if it is known, else a tensor of rank 0.
 
     With `widen`, the function sees half-precision tensors as float32, and its results are rounded
-    once, at the end. `vjp` is a rule for its gradient, as a primitive has.
+    once, at the end. `layouts` says in which layouts it takes an op's image and gives its result;
+    the transposes from and to the op's `data_format` are added around it. `vjp` is a rule for its
+    gradient, as a primitive has.
     """
 
     def register(function: F) -> F:
         definition = pd[name or function.__name__.removesuffix("_")]
-        definition.define(Decomposition(definition, function, cases, widen, vjp))
+        definition.define(Decomposition(definition, function, cases, widen, layouts, vjp))
         return function
 
     return register
 
 
 define_widened = partial(define, widen=True)
+define_on_images = partial(define, widen=True, layouts=Layouts.CHANNELS_LAST)
 
 
 def define_gradient(function: F) -> F:
@@ -61,6 +71,7 @@ class Decomposition:
     function: Callable[..., Any]
     cases: tuple[Case, ...]
     widen: bool
+    layouts: Layouts = Layouts.OWN
     vjp: Callable[..., Any] | None = None
     is_derived: ClassVar[bool] = False
 
@@ -70,10 +81,19 @@ class Decomposition:
             args[name] = convert(args[name], f"'{name}'")
         narrow = kernel_dtype(op) if self.widen else None
         if narrow is None or narrow.widened is narrow:
-            return as_list(call_by_name(self.function, args, op))
+            return self._call(args, op)
         wide = {name: _widened(given) for name, given in args.items()}
-        results = as_list(call_by_name(self.function, wide, op))
+        results = self._call(wide, op)
         return [r.astype(narrow) if r.dtype is narrow.widened else r for r in results]
+
+    def _call(self, args: dict[str, Any], op: Op) -> list[Any]:
+        """Calls the function in the layout of the op's kernel."""
+        if self.layouts is Layouts.OWN:
+            return as_list(call_by_name(self.function, args, op))
+        image, format = self.definition.schema.args[0].name, str(format_argument(op))
+        own, layout = args[format], str(kernel_layout(op))
+        changes = {image: transposed(args[image], own, layout), format: layout}
+        return [transposed(call_by_name(self.function, args | changes, op), layout, own)]
 
     @cached_property
     def sizes(self) -> set[str]:

@@ -11,7 +11,8 @@ from pir.graph.core.ops import cinn, pd
 from pir.graph.core.requirements import require_equal
 from pir.graph.core.tensor import Tensor, as_tensor
 from pir.graph.pd.cases import case, f32, f64, i32
-from pir.graph.pd.common import along, channels_last, check_choice, choose, filled, in_format
+from pir.graph.pd.common import along, check_choice, choose, filled
+from pir.graph.pd.layouts import channels_last, in_format
 from pir.graph.pd.rules import define_widened
 from pir.ir import dtypes
 from pir.symbolic import Size, Sizes, maximum, product
