@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --accuracy-check | FileCheck %s
+// RUN: pir-opt %s --accuracy-check %round_trip | FileCheck %s
 // RUN: pir-opt %s --accuracy-check --pd-to-cinn --cinn-widen-sums \
 // RUN:   | FileCheck %s --check-prefix=WIDE
 // RUN: pir-opt %s --accuracy-check --pd-to-cinn --cinn-to-linalg --cpu-schedule \

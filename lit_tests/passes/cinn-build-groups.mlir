@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --cinn-build-groups | FileCheck %s
+// RUN: pir-opt %s --cinn-build-groups %round_trip | FileCheck %s
 
 !m = tensor<4x4xf32>
 

@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --cinn-fuse | FileCheck %s
+// RUN: pir-opt %s --cinn-fuse %round_trip | FileCheck %s
 
 !matrix = tensor<64x64xf32>
 

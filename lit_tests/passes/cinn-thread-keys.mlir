@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --split-input-file --cse --cinn-thread-keys | FileCheck %s
+// RUN: pir-opt %s --split-input-file --cse --cinn-thread-keys %round_trip | FileCheck %s
 
 // CHECK-LABEL: @main
 //  CHECK-SAME: (%[[KEY:[a-z0-9]+]]: tensor<i64> {pir.name = "pir.random_key"})

@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --cinn-to-pd | FileCheck %s --implicit-check-not=cinn.
+// RUN: pir-opt %s --cinn-to-pd %round_trip | FileCheck %s --implicit-check-not=cinn.
 
 // CHECK-LABEL: @dissolves_fusions
 //  CHECK-NEXT: %[[EXP:.*]] = pd.exp %arg0
@@ -32,4 +32,15 @@ func.func @reduce_all_plays_no_part(%x: tensor<2x3xf32>) -> tensor<2xf32> {
 func.func @keeps_integers_that_no_double_holds() -> tensor<i64> {
   %0 = cinn.constant {value = dense<9007199254740993> : tensor<i64>} : tensor<i64>
   return %0 : tensor<i64>
+}
+
+// CHECK-LABEL: @a_check_becomes_an_assertion
+//       CHECK: pd.shape64 %arg0
+//       CHECK: pd.greater_equal
+//       CHECK: pd.assert
+func.func @a_check_becomes_an_assertion(%x: tensor<?xf32>) {
+  %c0 = arith.constant 0 : index
+  %n = tensor.dim %x, %c0 : tensor<?xf32>
+  cinn.require sizes [%n, 1] {relation = "at_least", message = "is empty"}
+  return
 }

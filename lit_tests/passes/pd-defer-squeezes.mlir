@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --pd-defer-squeezes | FileCheck %s
+// RUN: pir-opt %s --pd-defer-squeezes %round_trip | FileCheck %s
 
 // CHECK-LABEL: @defers_past_elementwise_ops
 //  CHECK-SAME: (%[[X:[^:]+]]: {{.*}}) -> (tensor<?x3xf32> {pir.squeezed = array<i64: 0>})

@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --load %S/Inputs/softer.py --pd-expand | FileCheck %s
+// RUN: pir-opt %s --load %S/Inputs/softer.py --pd-expand %round_trip | FileCheck %s
 // RUN: pir-opt %s --load %S/Inputs/softer.py --pd-expand=gradients | FileCheck %s --check-prefix=ALL
 // RUN: not pir-opt %s --pd-expand 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 

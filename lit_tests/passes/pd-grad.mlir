@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --split-input-file --pd-grad=wrt=x,w --verify-diagnostics | FileCheck %s
+// RUN: pir-opt %s --split-input-file --pd-grad=wrt=x,w %round_trip --verify-diagnostics | FileCheck %s
 
 // The YAML's `backward` entries name the ops. A tensor that is used twice adds its gradients.
 // CHECK-LABEL: @named_ops
@@ -34,6 +34,26 @@ func.func @decomposed(%x: tensor<?xf32> {pir.name = "x"}, %w: tensor<?xf32> {pir
 // expected-error @below {{there is no input or weight 'w'; the nearest are x}}
 module {
   func.func @unknown_name(%x: tensor<f32> {pir.name = "x"}) -> tensor<f32> {
+    return %x : tensor<f32>
+  }
+}
+
+// -----
+
+// expected-error @below {{a gradient needs one float as the first output, not float32[2]}}
+module {
+  func.func @not_a_scalar(%x: tensor<2xf32> {pir.name = "x"}, %w: tensor<2xf32> {pir.name = "w"})
+      -> tensor<2xf32> {
+    return %x : tensor<2xf32>
+  }
+}
+
+// -----
+
+// expected-error @below {{cannot differentiate by 'w', which is int64[]}}
+module {
+  func.func @an_integer(%x: tensor<f32> {pir.name = "x"}, %w: tensor<i64> {pir.name = "w"})
+      -> tensor<f32> {
     return %x : tensor<f32>
   }
 }

@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --pd-select-kernels=backend=gpu -o %t
+// RUN: pir-opt %s --pd-select-kernels=backend=gpu %round_trip -o %t
 // RUN: FileCheck %s < %t
 // A second run finds nothing left to do.
 // RUN: pir-opt %t --pd-select-kernels=backend=gpu | cmp - %t
@@ -112,4 +112,21 @@ func.func @primitives(%x: !m) -> !v {
   %d = pd.det %e : !m -> !v
   %r = cinn.exp %d : !v -> !v
   return %r : !v
+}
+
+!image = tensor<1x2x4x4xf32>
+!c = tensor<2xf32>
+
+// A convolution only has a channels-last kernel. Batch norm has both, and keeps a stated one.
+// CHECK-LABEL: @the_layout_is_that_of_the_kernel
+//  CHECK-NEXT: pd.conv2d {{.*}}pir.layout = "NHWC"
+//  CHECK-NEXT: pd.batch_norm {{.*}}pir.layout = "NCHW"
+//  CHECK-NEXT: pd.batch_norm {{.*}}pir.layout = "NHWC"
+//  CHECK-NEXT: pd.relu {{.*}}pir.dtype = "float32"}
+func.func @the_layout_is_that_of_the_kernel(%x: !image, %w: tensor<2x2x1x1xf32>, %c: !c) -> !image {
+  %0 = pd.conv2d %x, %w {pir.layout = "NCHW"} : !image, tensor<2x2x1x1xf32> -> !image
+  %1 = pd.batch_norm %0, %c, %c : !image, !c, !c -> !image
+  %2 = pd.batch_norm %1, %c, %c {pir.layout = "NHWC"} : !image, !c, !c -> !image
+  %3 = pd.relu %2 : !image -> !image
+  return %3 : !image
 }

@@ -1,4 +1,5 @@
-// RUN: pir-opt %s --pd-weights-to-inputs=names=w | FileCheck %s
+// RUN: pir-opt %s --pd-weights-to-inputs=names=w %round_trip --split-input-file --verify-diagnostics \
+// RUN:   | FileCheck %s
 
 // CHECK-LABEL: @main
 //  CHECK-SAME: (%[[W:.*]]: tensor<2xf32> {pir.name = "w"})
@@ -9,4 +10,24 @@ func.func @main() -> (tensor<2xf32>, tensor<2xf32>, tensor<2xf32>) {
   %b = pd.parameter "b" : tensor<2xf32>
   %again = pd.parameter "w" : tensor<2xf32>
   return %w, %b, %again : tensor<2xf32>, tensor<2xf32>, tensor<2xf32>
+}
+
+// -----
+
+// expected-error @below {{there is no weight 'w'; the nearest are w_0}}
+module {
+  func.func @main() -> tensor<2xf32> {
+    %w = pd.parameter "w_0" : tensor<2xf32>
+    return %w : tensor<2xf32>
+  }
+}
+
+// -----
+
+// expected-error @below {{an input and a weight are both called 'w'}}
+module {
+  func.func @main(%x: tensor<2xf32> {pir.name = "w"}) -> tensor<2xf32> {
+    %w = pd.parameter "w" : tensor<2xf32>
+    return %w : tensor<2xf32>
+  }
 }

@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --shape-ops-fallback | FileCheck %s
+// RUN: pir-opt %s --shape-ops-fallback %round_trip | FileCheck %s
 // RUN: pir-opt %s --shape-ops-fallback --cinn-to-linalg | FileCheck %s --check-prefix=HOST
 
 // CHECK-LABEL: @arithmetic_on_sizes

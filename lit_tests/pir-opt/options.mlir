@@ -1,8 +1,8 @@
 // RUN: pir-opt --help | FileCheck %s --check-prefix=HELP
 // HELP-DAG: --canonicalize
-// HELP-DAG: --infer-shapes {{.*}} Options: annotate=false
+// HELP-DAG: --annotate=<bool> {{.*}} Default: false
 // HELP-DAG: --pd-to-cinn {{.*}} Decomposes
-// HELP-DAG: --linalg-pipeline {{.*}} Options: optimize=true
+// HELP-DAG: --optimize=<bool> {{.*}} Default: true
 
 // RUN: not pir-opt %s --infer-shapes=colour=red 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 // UNKNOWN: infer-shapes has no option 'colour'; it has: annotate

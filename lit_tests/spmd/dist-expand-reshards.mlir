@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --dist-expand-reshards | FileCheck %s --implicit-check-not=dist.all_ --implicit-check-not=dist.send
+// RUN: pir-opt %s --dist-expand-reshards %round_trip | FileCheck %s --implicit-check-not=dist.all_ --implicit-check-not=dist.send
 
 #grid = #dist.mesh<[2, 2], [0, 1, 2, 3], ["x", "y"]>
 #next = #dist.mesh<[2, 2], [4, 5, 6, 7], ["x", "y"]>

@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --dist-localize --split-input-file --verify-diagnostics | FileCheck %s
+// RUN: pir-opt %s --dist-localize %round_trip --split-input-file --verify-diagnostics | FileCheck %s
 
 #mesh = #dist.mesh<[2], [0, 1], ["x"]>
 #split = #dist.tensor<#mesh, [0]>

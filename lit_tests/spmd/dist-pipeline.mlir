@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --dist-pipeline | FileCheck %s
+// RUN: pir-opt %s --dist-pipeline %round_trip | FileCheck %s
 // RUN: pir-opt %s --dist-propagate --dist-insert-reshards --dist-expand-reshards --dist-pipeline --linalg-pipeline | FileCheck %s --check-prefix=LINALG
 
 #first = #dist.mesh<[2], [0, 1], ["mp"]>

@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --dist-propagate --verify-diagnostics | FileCheck %s
+// RUN: pir-opt %s --dist-propagate %round_trip --verify-diagnostics | FileCheck %s
 
 #mesh = #dist.mesh<[2], [0, 1], ["x"]>
 #rows = #dist.tensor<#mesh, [0, -1]>

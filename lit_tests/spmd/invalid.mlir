@@ -12,7 +12,7 @@
 #bad = #dist.mesh<[2], [0, -1], ["x"]>
 
 // -----
-// expected-error @+1 {{a mesh needs positive sizes}}
+// expected-error @+1 {{a mesh needs positive sizes, and at most 1048576 ranks}}
 #bad = #dist.mesh<[-1, -2], [0, 1], ["x", "y"]>
 
 // -----
@@ -110,5 +110,143 @@ func.func @f(%x: tensor<4xf16>) {
 func.func @f(%x: tensor<4xf32>) {
   // expected-error @+1 {{has 4 parts for 2 ranks}}
   %0 = dist.all_to_all %x {mesh = #mesh, axes = [0]} : tensor<4xf32> -> tensor<4xf32>
+  return
+}
+
+// -----
+
+// expected-error @below {{a mesh has at most 8 axes}}
+#bad = #dist.mesh<[1, 1, 1, 1, 1, 1, 1, 1, 1], [0], ["a", "b", "c", "d", "e", "f", "g", "h", "i"]>
+
+// -----
+
+#mesh = #dist.mesh<[1, 2], [0, 1], ["x", "y"]>
+// expected-error @below {{a partial tensor needs a reduction, and axes of the mesh in order}}
+#bad = #dist.tensor<#mesh, [], partial "sum" [1, 0]>
+
+// -----
+
+#mesh = #dist.mesh<[2], [0, 1], ["x"]>
+func.func @f(%x: tensor<4xf32>) {
+  // expected-error @below {{cannot take 'avg'}}
+  %0 = dist.all_reduce %x {mesh = #mesh, axes = [0], reduction = "avg"} : tensor<4xf32> -> tensor<4xf32>
+  return
+}
+
+// -----
+
+#mesh = #dist.mesh<[2], [0, 1], ["x"]>
+func.func @f(%x: tensor<4xi1>) {
+  // expected-error @below {{reduces bools by 'max' or 'min'}}
+  %0 = dist.all_reduce %x {mesh = #mesh, axes = [0]} : tensor<4xi1> -> tensor<4xi1>
+  return
+}
+
+// -----
+
+#mesh = #dist.mesh<[2], [0, 1], ["x"]>
+func.func @f(%x: tensor<f32>) {
+  // expected-error @below {{needs a first axis}}
+  %0 = dist.reduce_scatter %x {mesh = #mesh, axes = [0]} : tensor<f32> -> tensor<f32>
+  return
+}
+
+// -----
+
+#mesh = #dist.mesh<[2], [0, 1], ["x"]>
+func.func @f(%x: tensor<4xf32>) {
+  // expected-error @below {{needs an axis of the mesh}}
+  %0 = dist.all_reduce %x {mesh = #mesh, axes = []} : tensor<4xf32> -> tensor<4xf32>
+  return
+}
+
+// -----
+
+#mesh = #dist.mesh<[2], [0, 1], ["x"]>
+#split = #dist.tensor<#mesh, [0]>
+func.func @f(%x: tensor<4xf32>) {
+  // expected-error @below {{has an op_dist_attr for 1 operand(s), but has 2}}
+  %0 = cinn.add %x, %x {op_dist_attr = #dist.op<#mesh, [#split] -> [#split]>}
+      : tensor<4xf32>, tensor<4xf32> -> tensor<4xf32>
+  return
+}
+
+// -----
+
+#mesh = #dist.mesh<[2], [0, 1], ["x"]>
+#split = #dist.tensor<#mesh, [0]>
+func.func @f(%x: tensor<4xf32>) {
+  // expected-error @below {{has an op_dist_attr for 0 result(s), but has 1}}
+  %0 = pd.exp %x {op_dist_attr = #dist.op<#mesh, [#split] -> []>} : tensor<4xf32> -> tensor<4xf32>
+  return
+}
+
+// -----
+
+#mesh = #dist.mesh<[2], [0, 1], ["x"]>
+#split = #dist.tensor<#mesh, [0]>
+func.func @f(%x: tensor<4x4xf32>) {
+  // expected-error @below {{has an op_dist_attr that gives operand 0 the rank 1, not 2}}
+  %0 = cinn.exp %x {op_dist_attr = #dist.op<#mesh, [#split] -> [#split]>}
+      : tensor<4x4xf32> -> tensor<4x4xf32>
+  return
+}
+
+// -----
+
+#mesh = #dist.mesh<[2], [0, 1], ["x"]>
+#split = #dist.tensor<#mesh, [0]>
+func.func @f(%x: tensor<4xf32>) {
+  // expected-error @below {{has an op_dist_attr that differs from its result's type}}
+  %0 = cinn.exp %x {op_dist_attr = #dist.op<#mesh, [#split] -> [#split]>}
+      : tensor<4xf32> -> tensor<4xf32, #dist.tensor<#mesh, [-1]>>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<4xf32>) {
+  // expected-error @below {{expected a #dist.op, not "split"}}
+  %0 = cinn.exp %x {op_dist_attr = "split"} : tensor<4xf32> -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%c: i1) {
+  // expected-error @below {{expected a #dist.mesh, not [0, 1]}}
+  scf.if %c {
+  } {dist.mesh = [0, 1]}
+  return
+}
+
+// -----
+
+// expected-error @below {{needs a positive number as dist.ranks}}
+func.func @f() attributes {dist.ranks = 0} {
+  return
+}
+
+// -----
+
+#mesh = #dist.mesh<[2], [0, 1], ["x"]>
+func.func @f() {
+  // expected-error @below {{needs an axis of its mesh as dist.axis}}
+  %0 = pd.parameter "coordinate" {dist.mesh = #mesh, dist.axis = 1} : tensor<i64>
+  return
+}
+
+// -----
+
+func.func @f() {
+  // expected-error @below {{needs a distributed type as dist.whole}}
+  %0 = pd.parameter "block" {dist.weight = "w", dist.whole = tensor<4xf32>} : tensor<2xf32>
+  return
+}
+
+// -----
+
+// expected-error @below {{has dist.local on a function's argument, but it belongs on a function's result}}
+func.func @f(%x: tensor<4xf32> {dist.local}) {
   return
 }

@@ -23,9 +23,10 @@ def test_lit(path, tmp_path):
 
 
 @pytest.mark.parametrize("name", SUMMARIES)
-def test_every_pass_has_a_lit_test(name):
-    commands = (line for path in FILES for line in re.findall(r"RUN:.*", path.read_text()))
-    assert any(re.search(rf"--{name}(?![\w-])", command) for command in commands)
+def test_every_pass_has_a_file_that_checks_its_round_trip(name):
+    (path,) = (path for path in FILES if path.stem == name)
+    commands = " ".join(re.findall(r"RUN:.*", path.read_text()))
+    assert re.search(rf"--{name}(?![\w-])[^|]* %round_trip", commands)
 
 
 def test_the_manual_lists_every_pass():

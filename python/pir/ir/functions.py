@@ -120,7 +120,11 @@ def annotations(function: ir.Operation, of: str) -> list[dict[str, Any]]:
 
 
 def annotate(function: ir.Operation, of: str, each: Sequence[dict[str, Any]]) -> None:
-    function.attributes[f"{of}_attrs"] = ir.ArrayAttr.get([ir.DictAttr.get(a) for a in each])
+    """Like upstream, it stores nothing if all are empty, which is how the text reads back."""
+    if any(each):
+        function.attributes[f"{of}_attrs"] = ir.ArrayAttr.get([ir.DictAttr.get(a) for a in each])
+    elif f"{of}_attrs" in function.attributes:
+        del function.attributes[f"{of}_attrs"]
 
 
 def names(function: ir.Operation, of: str) -> list[str]:

@@ -60,6 +60,5 @@ def test_primitives_for_a_gpu_run_on_the_cpu(parse):
 
 
 def test_an_unknown_backend_in_the_ir_is_refused(parse):
-    program = parse(DET.replace("pd.det %x", "cinn.det %x {pir.backend = 7}"))
-    with pytest.raises(pir.Error, match=r"model.mlir:3.*unknown backend 7"):
-        pir.compile(program)
+    with pytest.raises(pir.Error, match=r'model.mlir:3.*unknown backend "tpu"'):
+        parse(DET.replace("pd.det %x", 'cinn.det %x {pir.backend = "tpu"}'))

@@ -168,6 +168,8 @@ class Rewriter(Analysis):
         value.set_type(self[value].type)
 
     def replace(self, operation: ir.Operation, replacements: Sequence[Any]) -> None:
+        if len(operation.results) != len(replacements):
+            raise Error(f"has {len(operation.results)} results, expected {len(replacements)}")
         for result, fact in zip(operation.results, replacements, strict=True):
             if isinstance(fact, Tensor) and is_used(result):
                 value = self.builder.value(fact)

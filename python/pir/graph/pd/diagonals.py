@@ -107,7 +107,6 @@ def fill_diagonal_tensor(x: Tensor, y: Tensor, offset: int, dim1: int, dim2: int
 
 def _count_below(rows: int, columns: int, offset: int) -> int:
     """How many elements lie on or below a diagonal: a triangle, less those that stick out."""
-    check(min(rows, columns) >= 0, "needs sizes that are not negative")
     whole, left, right, both = (
         max(side, 0) * (side + 1) // 2
         for side in (rows + offset, offset, rows + offset - columns, offset - columns)

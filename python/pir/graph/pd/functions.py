@@ -261,6 +261,7 @@ def gammaincc(x: Tensor, y: Tensor) -> Tensor:
 )
 def nextafter(x: Tensor, y: Tensor) -> Tensor:
     """A step of just over half an epsilon rounds to the neighbour. Scaling averts its underflow."""
+    check(x.dtype is y.dtype, f"needs operands of one dtype, not {x.dtype} and {y.dtype}")
     info, size, is_rising = np.finfo(x.dtype.numpy), cinn.abs(x), y > x
 
     def towards_y(distance: float) -> Tensor:
