@@ -56,6 +56,8 @@ def declare(
 
 def verify_attribute(name: str, value: ir.Attribute, holder: Holder) -> None:
     """MLIR asks this for each attribute whose prefix is `pir` or `dist`, on any op."""
+    if holder.of != "op" and not _is_ours(holder):
+        return
     if (declared := _declared.get(name)) is None:
         if _is_ours(holder):
             raise _unknown(name, [n for n, each in _declared.items() if holder.of in each.places])
@@ -86,7 +88,10 @@ def verify_names(operation: ir.Operation) -> None:
 
 
 def _is_ours(holder: Holder) -> bool:
-    """Whether every attribute of ours that it may have is declared. Kernels have more."""
+    """Whether it is one of our ops, or in the signature of a public function that is no kernel.
+
+    Kernels, and the ops that they are lowered to, have attributes that the contract verifies.
+    """
     operation = holder.operation
     if holder.of == "op":
         return operation.name.partition(".")[0] in _OUR_DIALECTS

@@ -9,8 +9,11 @@ from pir.ir import dtypes, functions
 
 
 def _verify_shape(shape: ir.ArrayAttr, holder: Holder) -> None:
+    if holder.of == "res":  # only a kernel's is read, and passes refine the types of the others
+        return
     type = holder.type
-    if not (isinstance(type, ir.RankedTensorType) and functions.fits_type(shape, type.shape)):
+    is_ranked = isinstance(type, ir.ShapedType) and type.has_rank
+    if not (is_ranked and functions.fits_type(shape, type.shape)):
         raise Error(f"has {functions.SHAPE} = {shape}, which does not fit the type {type}")
 
 

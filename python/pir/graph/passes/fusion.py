@@ -13,7 +13,7 @@ from pir.graph.core.tensor import Tensor
 from pir.graph.passes import fusion_plan
 from pir.graph.passes.parameters import HOISTED
 from pir.graph.passes.regions import wrap
-from pir.ir import functions
+from pir.ir import functions, statistics
 from pir.ir.locations import errors_at
 from pir.ir.passes import function_pass
 
@@ -42,6 +42,7 @@ def _fuse_block(block: ir.Block, analysis: Analysis, cache_bytes: int) -> None:
                 if isinstance(fact := analysis.facts.get(value), Tensor):
                     escaping.setdefault(fact, position)
     for fusion in fusion_plan.plan(ops, escaping, cache_bytes):
+        statistics.count("num-fusions", "Number of fusions formed")
         _wrap(fusion)
 
 

@@ -18,7 +18,7 @@ from pir.graph.core.ops import cinn, definition_of
 from pir.graph.passes.parameters import HOISTED
 from pir.graph.passes.regions import wrap
 from pir.graph.passes.rematerialization import Rematerialization
-from pir.ir import functions
+from pir.ir import functions, statistics
 from pir.ir.locations import errors_at
 from pir.ir.passes import function_pass
 
@@ -48,6 +48,7 @@ def _group_block(block: ir.Block) -> None:
     for node in members:
         for cut in node.cuts:
             groups[cut, node.backend].append(node)
+    statistics.count("num-groups", "Number of groups formed", len(groups))
     for (cut, backend), inside in sorted(groups.items()):
         outputs = [node.operation.result for node in inside if _leaves_group(node)]
         with ir.InsertionPoint(nodes[cut].operation):

@@ -23,7 +23,7 @@ from pir.graph.passes.parameters import (
     weight_of,
     weights_named_in,
 )
-from pir.ir import cloning, functions
+from pir.ir import cloning, functions, statistics
 from pir.ir.locations import errors_at
 from pir.ir.passes import module_pass
 from pir.ir.scalar import create
@@ -86,6 +86,7 @@ def cinn_hoist_weights(module: ir.Operation) -> None:
             leaving.add(operation)
             if is_needed:
                 wanted.append(op.out)
+    statistics.count("num-weights", "Number of weights computed while compiling", len(wanted))
     if wanted:
         _move_out(module, main, wanted[::-1])
 
