@@ -52,7 +52,10 @@ class Command(argparse.ArgumentParser):
 
 @contextmanager
 def _writing_output() -> Iterator[None]:
-    """Other files report their own failures, so a failed write that gets here is of this one."""
+    """Reports a failed write to standard output.
+
+    Writes to other files report their own failures.
+    """
     if sys.stdout is None:
         sys.stdout = open(os.devnull, "w")  # noqa: SIM115 (the command was started without one)
     try:

@@ -36,7 +36,8 @@ def take_profiles(model: Model, inputs: Mapping[str, np.ndarray]) -> list[Profil
 
 
 def _repeat(model: Model, measure: Callable[[], T]) -> list[T]:
-    if model.ranks > 1:  # by the clock, ranks would not stop at the same call
+    # A fixed count, since ranks that watched the clock would stop at different calls.
+    if model.ranks > 1:
         return [measure() for _ in range(_CALLS_OF_RANKS)]
     deadline = time.monotonic() + _MEASURING_SECONDS
     results = [measure() for _ in range(_FEWEST_CALLS)]

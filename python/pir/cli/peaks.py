@@ -1,4 +1,4 @@
-"""The most that a kernel gets from this machine, to judge a profile by."""
+"""Measures this machine's peak arithmetic and memory bandwidth, to compare a profile with."""
 
 from dataclasses import dataclass
 

@@ -91,7 +91,7 @@ def _compile_and_run(inputs: Mapping[str, np.ndarray], options: argparse.Namespa
 def _run(
     model: Model, inputs: Mapping[str, np.ndarray], options: argparse.Namespace
 ) -> list[Profile]:
-    """Gives profiles if an option needs them."""
+    """Calls the model and prints what the options ask for. Gives the profiles, if it took any."""
     outputs = model(**inputs)
     for spec, array in zip(model.outputs, outputs, strict=True):
         print(f"{spec.name}: {arrays.summary(array, spec.dtype)}")

@@ -17,7 +17,11 @@ def parse_shapes(options: Sequence[str]) -> Shapes:
 
 
 def load_with_shapes(model: str, options: Sequence[str]) -> tuple["pir.Program", Shapes]:
-    """Also gives the shapes that are left for compiling: those of MLIR can only be made exact."""
+    """Loads a model, and gives the shapes that `compile` must still apply.
+
+    A Paddle model is imported with them. An MLIR file's types are fixed, so its sizes can only be
+    specialised.
+    """
     shapes = parse_shapes(options)
     if is_mlir(find_model(Path(model))):
         return pir.load(model), shapes

@@ -35,7 +35,7 @@ def stands_for(name: str) -> Callable[[F], F]:
 
 
 def apply(definition: OpDef | str, *given: Any) -> Any:
-    """Takes every argument, in order. Several results come as a tuple, a list of them as a list."""
+    """Applies an op to all its arguments, in order. Several outputs come as a tuple."""
     definition = pd[definition] if isinstance(definition, str) else definition
     if not is_evaluating():  # a template, or else a mistake
         return definition(*given)
@@ -49,7 +49,7 @@ def apply(definition: OpDef | str, *given: Any) -> Any:
 
 
 def converted_arguments(definition: OpDef, given: Iterable[Any]) -> dict[str, Any]:
-    """From every argument, in order. Python's floats take the dtype of the last float tensor."""
+    """Converts all of an op's arguments. A Python float takes the last float tensor's dtype."""
     given = list(given)
     floats = [x.dtype for x in as_list(given) if isinstance(x, Tensor) and x.dtype.is_float]
     of_floats = floats[-1] if floats else dtypes.float32
@@ -58,7 +58,7 @@ def converted_arguments(definition: OpDef, given: Iterable[Any]) -> dict[str, An
 
 
 def as_operand(value: Any, of_floats: DType = dtypes.float32) -> Tensor | None:
-    """None if it is no tensor, array or number."""
+    """A tensor for a tensor, array or number, and None for anything else."""
     match value:
         case Tensor():
             return value
@@ -84,7 +84,7 @@ def as_element_dtype(given: Any) -> DType:
 
 
 def as_names(given: Any, what: str) -> list[str]:
-    """From one name or several."""
+    """A list of names, from one name or several."""
     is_several = isinstance(given, Iterable) and not isinstance(given, str | Tensor)
     names = list(given) if is_several else [given]
     if not all(isinstance(name, str) for name in names):

@@ -102,7 +102,7 @@ def while_loop(
 
 
 def _condition(value: Any) -> Tensor:
-    if isinstance(value, bool):  # most likely from `==` on sizes, which compares their spelling
+    if isinstance(value, bool):  # probably from `==` on sizes, which compares expressions
         raise Error("a condition must be a tensor, not a bool; pir.ops.equal compares open sizes")
     (x,) = _flattened([value], "a condition")
     if any(differ(size, 1) for size in x.shape):
@@ -138,7 +138,7 @@ def _shape_of(name: str, spec: Input | np.ndarray) -> list[int | str]:
 
 
 def _flattened(returned: Any, what: str) -> list[Tensor]:
-    """From a tensor, or a list or dict of them."""
+    """The tensors in what a user's function returned: one, or a list or dict of them."""
     if isinstance(returned, Mapping):
         returned = list(returned.values())
     tensors = []
@@ -150,7 +150,7 @@ def _flattened(returned: Any, what: str) -> list[Tensor]:
 
 
 def _in_order_of(model: Any, returned: Any) -> Any:
-    """The two branches may give dicts that differ in their order."""
+    """`returned`, with its keys in the order of `model`, which the other branch returned."""
     if not isinstance(model, Mapping):
         return returned
     is_alike = isinstance(returned, Mapping) and returned.keys() == model.keys()

@@ -57,7 +57,10 @@ def _rename_weights(ops: Sequence[Op], renamed: Mapping[str, str]) -> None:
 def _fitted(
     given: Any, name: str, wanted: Tensor, shape: Sequence[int | str], sizes: dict[str, Size]
 ) -> Tensor:
-    """An input, in the sizes that the function declares. `sizes` collects the named ones."""
+    """Checks an input against its declared shape, and gives it with those sizes.
+
+    `sizes` collects the value of each named size.
+    """
     x = as_operand(given, wanted.dtype)
     if x is None or (x.dtype, x.rank) != (wanted.dtype, wanted.rank):
         raise Error(f"input '{name}' must be {wanted.dtype}{list(shape)}, not {given!r}")

@@ -105,7 +105,7 @@ def _argument(op: str, parameter: inspect.Parameter, hint: Any) -> Argument:
 
 
 def _spelling(op: str, what: str, hint: Any) -> str:
-    """The type as the op YAML would spell it."""
+    """The name that the op YAML has for a Python type."""
     is_list = typing.get_origin(hint) in (list, Sequence) and len(typing.get_args(hint)) == 1
     item = typing.get_args(hint)[0] if is_list else hint
     if item not in _TYPES or (is_list and item in (bool, str)):

@@ -64,7 +64,8 @@ class Function:
     def replace(self, op: Op, new: Callable[..., Any] | Tensor | Sequence[Tensor]) -> None:
         """Replaces an op by earlier tensors, or by what a function builds in its place.
 
-        The function takes what it names of the op's arguments and `op`, as a pattern does.
+        The function's parameters are filled by name, from the op's arguments and `op`, as a
+        pattern's are.
         """
         with self._called(), self._handles.editing():
             operation = self._removable(op)
@@ -108,7 +109,7 @@ class Function:
 
     @contextmanager
     def _draft_weights(self) -> Iterator[Weights | None]:
-        """Those that an edit adds are kept only if it succeeds."""
+        """A view of the weights, whose additions are kept only if the edit succeeds."""
         if self._weights is None:
             yield None
         else:
@@ -121,7 +122,7 @@ class Function:
         return operation
 
     def _build_replacements(self, op: Op, new: Any) -> list[ir.Value]:
-        """Builds in a region of its own at first, so that a failure leaves nothing behind."""
+        """Builds in a temporary region first, so that a failure leaves nothing behind."""
         results = self._handles.operation_of(op).results
         draft = ir.Operation.create("scf.execute_region", regions=1).operation
         block = draft.regions[0].blocks.append()

@@ -1,7 +1,7 @@
 """The `Op`s and `Tensor`s by which users refer to a function's IR.
 
-Upstream's objects neither keep their module alive nor notice that they were erased, and using one
-afterwards crashes. These do the first, and go stale instead of the second.
+Upstream's objects do not keep their module alive, and do not notice when they are erased, so using
+one afterwards crashes. Ours keep the module alive, and raise an error once they are stale.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,7 +29,10 @@ class Handles:
 
     @contextmanager
     def in_use(self, analyzed: bool = True) -> Iterator[None]:
-        """Every use of the function is in one of these."""
+        """Surrounds every use of the function.
+
+        It refuses a closed one, and runs the analysis if needed.
+        """
         check(not self._refusal, self._refusal)
         with session(self.function.context):
             if analyzed and not self._ops:
@@ -62,7 +65,7 @@ class Handles:
         return op.operation
 
     def add(self, operation: ir.Operation) -> None:
-        """Hears of an op that was built."""
+        """Analyses an op that an edit has built, and makes handles for it."""
         self._analysis.visit(operation)
         self._remember(functions.nested_operations(operation))
 
@@ -91,7 +94,7 @@ class Handles:
 
     @contextmanager
     def rewriting(self) -> Iterator[None]:
-        """While the function gets a new body."""
+        """Refuses all use of the function while its body is being replaced."""
         with self.in_use(analyzed=False), self.editing():
             self._refuse("a pattern cannot use the function that it is rewriting")
             try:
@@ -100,7 +103,7 @@ class Handles:
                 self._refusal = ""
 
     def close(self) -> None:
-        """Once the IR may change without its knowing."""
+        """Makes every handle stale. Call it before the IR changes by other means than these."""
         self._refuse("the program has changed since; take program.main again")
 
     def _refuse(self, why: str) -> None:
@@ -108,7 +111,7 @@ class Handles:
         self._analysis, self._ops, self._refusal = Analysis(), {}, why
 
     def _ops_for(self, operations: Iterable[ir.Operation]) -> list[Op]:
-        """Each once, and without those that an edit is still building."""
+        """The operations' handles, each once. Ops that an edit is still building have none."""
         addresses = dict.fromkeys(map(address_of, operations))
         return [self._ops[address] for address in addresses if address in self._ops]
 

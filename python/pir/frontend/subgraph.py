@@ -42,7 +42,7 @@ def cut_out(
     with ir.InsertionPoint(body):
         for operation in reversed(kept):
             cloning.clone(operation, copies)
-            copies |= cuts  # an op may be needed for one result, and cut at another
+            copies |= cuts  # an op may be copied for one result while another is an input
         ir.Operation.create("func.return", [], [copies[value] for value in results])
     functions.update_type(main)
     functions.set_names(main, "res", list(outputs))

@@ -1,4 +1,4 @@
-"""The builder behind users' Python. It notes their lines, and guards against stale tensors."""
+"""The builder that users' Python runs under. It records their lines, and refuses stale tensors."""
 
 import hashlib
 from collections.abc import Iterator, MutableMapping
@@ -28,7 +28,10 @@ NO_WEIGHTS = "passes get weights from a PassManager, or from pir-opt's --weights
 
 
 class Tracer(MixedBuilder):
-    """With patterns it serves a rewrite, whose ops keep the location of the one they replace."""
+    """Builds for `pir.trace`, or, given patterns, for a rewrite.
+
+    In a rewrite, new ops keep the location of the op that they replace.
+    """
 
     def __init__(
         self, entry: ir.Block | None, weights: Weights | None, patterns: Patterns | None = None
@@ -39,7 +42,8 @@ class Tracer(MixedBuilder):
         self._is_rewriting = patterns is not None
         self._is_applying = False
         self.made: list[Tensor] = []
-        # Known to be usable here. Asking MLIR renumbers the whole block after each edit.
+        # Tensors that are known to dominate the insertion point. Asking MLIR is slow, since it
+        # renumbers the whole block after each edit.
         self.in_sight: set[Tensor] = set()
 
     def apply(self, op: Op) -> list[Any]:
@@ -67,7 +71,10 @@ class Tracer(MixedBuilder):
 
     @contextmanager
     def inside(self, block: ir.Block) -> Iterator[None]:
-        """What is made in the block is of no use after it, and may even be freed."""
+        """Builds in a block.
+
+        Its tensors go stale afterwards, since they are out of scope or erased.
+        """
         count = len(self.made)
         try:
             with super().inside(block):
@@ -87,7 +94,7 @@ class Tracer(MixedBuilder):
         return self.adopt(Tensor.opaque(value))
 
     def add_weight(self, name: str, array: np.ndarray, may_rename: bool = False) -> str:
-        """Gives the name that it is stored under."""
+        """Stores a weight, and gives its name. With `may_rename`, a taken name is changed."""
         if self.weights is None:
             raise Error(f"cannot add the weight '{name}': {NO_WEIGHTS}")
         old = self.weights.setdefault(name, array)
@@ -97,7 +104,7 @@ class Tracer(MixedBuilder):
         return self.add_weight(f"{name}'", array, may_rename)
 
     def materialize_constant(self, tensor: Tensor) -> ir.Value:
-        """A large array stays outside the IR."""
+        """Makes a large constant a weight, so that it stays outside the IR."""
         array = tensor.constant
         if array is None or array.size <= MAX_KNOWN_ELEMENTS or self.weights is None:
             return super().materialize_constant(tensor)
@@ -115,7 +122,7 @@ def _digest(array: np.ndarray) -> str:
 
 
 def _is_in_sight(x: Tensor) -> bool:
-    """Whether an op at the insertion point may use its value, if it has one."""
+    """Whether x's value dominates the insertion point. True if it has no value yet."""
     if (value := x.value) is None:
         return True
     home, here = block_of(value), ir.InsertionPoint.current

@@ -23,9 +23,10 @@ def _context() -> ir.Context:
 
 @contextmanager
 def session(context: ir.Context | None = None) -> Iterator[None]:
-    """Everything that touches IR from outside a pass runs in one of these.
+    """Enters the context, and turns MLIR's diagnostics into `pir.Error`.
 
-    Threads take turns, since a context without threading is not safe to share.
+    All code that touches IR from outside a pass runs in one of these. It holds the compiler's lock,
+    since a context without threading is not safe to share.
     """
     with _compiler_lock, context or _context(), ir.Location.unknown():
         try:

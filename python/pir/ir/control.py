@@ -11,7 +11,10 @@ from pir.ir.scalar import Scalar
 
 @dataclass
 class ForLoop:
-    """Assign to `carried` in the body. After the loop it holds the results."""
+    """An `scf.for` as a `with` block.
+
+    Assign to `carried` in the body; afterwards it has the results.
+    """
 
     operation: ir.Operation
     index: Scalar

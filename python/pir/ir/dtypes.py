@@ -132,7 +132,7 @@ def as_pairs(array: np.ndarray) -> np.ndarray:
 
 
 def find(dtype: object) -> DType | None:
-    """By its name, or by its type in Python, NumPy or MLIR."""
+    """The dtype that has this name, or this type in Python, NumPy or MLIR."""
     if isinstance(dtype, ir.Type):
         return _of_type(dtype)
     return _BY_NAME.get(dtype.__name__ if isinstance(dtype, type) else str(dtype))

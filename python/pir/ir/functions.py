@@ -85,7 +85,7 @@ def body(operation: ir.Operation | ir.OpView, region: int = 0) -> ir.Block:
 
 
 def blocks_in(operation: ir.Operation) -> list[ir.Block]:
-    """Those of all its regions."""
+    """The blocks of all its regions."""
     if not len(regions := operation.regions):  # even an empty iterator ends by a slow C++ throw
         return []
     return [block for region in regions for block in region.blocks]
@@ -120,7 +120,7 @@ def annotations(function: ir.Operation, of: str) -> list[dict[str, Any]]:
 
 
 def annotate(function: ir.Operation, of: str, each: Sequence[dict[str, Any]]) -> None:
-    """Like upstream, it stores nothing if all are empty, which is how the text reads back."""
+    """Sets the attributes of each argument or result. Like upstream, it omits an all-empty list."""
     if any(each):
         function.attributes[f"{of}_attrs"] = ir.ArrayAttr.get([ir.DictAttr.get(a) for a in each])
     elif f"{of}_attrs" in function.attributes:
@@ -162,7 +162,7 @@ def argument_shapes(function: ir.Operation) -> list[tuple[int | str, ...]]:
 
 
 def fits_type(shape: ir.Attribute, sizes: Sequence[int]) -> bool:
-    """Whether a `SHAPE` has a type's static sizes, and a string for each of its dynamic ones."""
+    """Whether a `pir.shape` has a type's static sizes, and a string for each dynamic one."""
     if not isinstance(shape, ir.ArrayAttr) or len(shape) != len(sizes):
         return False
     return all(

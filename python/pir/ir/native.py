@@ -140,7 +140,7 @@ def is_pass_name(name: str) -> bool:
 
 
 def take_exception() -> BaseException | None:
-    """A bug or an interrupt that stopped the last hook. It cannot unwind through C++."""
+    """The unexpected exception that stopped the last hook, which could not unwind through C++."""
     return _state.__dict__.pop("exception", None)
 
 

@@ -70,7 +70,10 @@ def pass_manager(*passes: str, verify: bool = False) -> PassManager:
 def _register(
     function: F, run: Callable[[ir.Operation, dict[str, Any]], None], roots: list[str]
 ) -> F:
-    """A user's pass that is defined again, as in a notebook, replaces the earlier one."""
+    """Registers a pass.
+
+    A user's pass that is defined again, as in a notebook, replaces the old one.
+    """
 
     def run_on(text: str, root: ir.Operation) -> None:
         if root.name not in roots:

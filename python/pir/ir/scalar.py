@@ -60,7 +60,7 @@ class Scalar:
 
     @classmethod
     def of(cls, value: ir.Value) -> Scalar:
-        """Reads integers as signed."""
+        """Wraps a value. A signless integer is taken to be signed."""
         if isinstance(type := value.type, ir.VectorType):
             return cls(value, dtypes.as_dtype(type.element_type), type.shape[0])
         return cls(value, dtypes.as_dtype(type))
@@ -92,7 +92,7 @@ class Scalar:
         raise TypeError("a scalar's value is not known until the kernel runs")
 
     def apply(self, name: str, *others: Operand) -> Scalar:
-        """An op whose operands and result all have this type, such as "math.exp"."""
+        """Builds an op whose operands and result all have this type, such as "math.exp"."""
         operands = [self.value, *(self.like(other).value for other in others)]
         return Scalar(create(name, self.value.type, operands), self.dtype, self.lanes)
 
@@ -157,7 +157,7 @@ def constant(number: float, dtype: DType, lanes: int | None = None) -> Scalar:
 
 @per_context
 def _number(number: float, _text: str, dtype: DType, lanes: int | None) -> ir.Attribute:
-    """The text keeps -0.0 apart from 0.0, which it equals."""
+    """A constant's attribute. `_text` is part of the cache's key, since -0.0 == 0.0."""
     element = dtype.signless_type
     attribute: ir.Attribute
     if dtype.is_float:

@@ -18,7 +18,7 @@ LLVM_TOOLS = Path(llvm.__path__[0]) / "bin"
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """Not a `TemporaryDirectory`, which a child forked meanwhile would remove as it exits."""
+    """A temporary folder. A `TemporaryDirectory` would be removed when a forked child exits."""
     try:
         folder = tempfile.mkdtemp(prefix="pir-")
         try:
@@ -34,10 +34,11 @@ def scratch_folder() -> Iterator[Path]:
 def run_tool(
     command: Sequence[str | Path], input: bytes = b"", check: bool = True
 ) -> subprocess.CompletedProcess[bytes]:
-    """Uses no pipe, since a child that another thread forks meanwhile would hold it open.
+    """Runs a program, and captures its output.
 
-    The streams are files in memory. With a whole path and `close_fds=False`, Python starts the
-    tool by `posix_spawn`, which needs no pipe either.
+    It uses no pipe, since a child that another thread forks meanwhile would hold that open. The
+    streams are files in memory. With a whole path and `close_fds=False`, Python starts the tool by
+    `posix_spawn`, which needs no pipe either.
     """
     tool, program = Path(command[0]).name, shutil.which(command[0]) or command[0]
     try:

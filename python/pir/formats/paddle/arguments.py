@@ -38,15 +38,16 @@ class Intermediate:
 
 
 def definition_for(name: str) -> OpDef | None:
-    """An in-place variant has the definition of the plain op."""
+    """The definition for an op's name in a file. An in-place variant has that of the plain op."""
     full = name if name.startswith(f"{CUSTOM}.") else f"pd.{name}"
     return definition_of(full) or definition_of(full.removesuffix("_"))
 
 
 def grouped_results(schema: Schema, results: Sequence[T]) -> dict[str, T | tuple[T, ...]]:
-    """By output. In the IR the items of a list are results of their own, in the file one value.
+    """An op's results by output name, with a tuple for each output that is a list.
 
-    The lists of one op are equally long.
+    The IR has a result for each item of a list, where the file has one value. The lists of one op
+    are equally long.
     """
     rest, lists = iter(results), max(schema.result_lists, 1)
     list_length = (len(results) - len(schema.results)) // lists + 1
@@ -62,9 +63,10 @@ def read_arguments(
     attributes: Mapping[str, Any],
     known: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """Older files lack newer arguments, or hold as an attribute what is an operand today.
+    """An op's arguments by name, from its operands and attributes in the file.
 
-    `known` holds the arguments that the caller has worked out by itself.
+    Older files lack newer arguments, or hold as an attribute what is an operand today. `known`
+    holds the arguments that the caller has worked out by itself.
     """
     if len(operands) > len(schema.operands):
         raise Error(f"has {len(operands)} operands, expected {len(schema.operands)}")
@@ -82,7 +84,7 @@ def read_arguments(
 
 
 def _refuse_unknown(schema: Schema, attributes: Mapping[str, Any]) -> None:
-    """An attribute from a later release, or from an optimiser, may change what the op means."""
+    """Refuses attributes that we do not know, since they may change what the op means."""
     neutral = _OF_GRADIENTS if schema.forward else {}
     names = attributes.keys() - _HARMLESS - {a.name for a in schema.args}
     unknown = [n for n in sorted(names) if n not in neutral or attributes[n] != neutral[n]]

@@ -71,7 +71,7 @@ class Array:
         return pd.reshape(self.data, (pd.sum(self.sizes(0)), *self._first_shape()[1:]))
 
     def sizes(self, axis: int) -> Tensor:
-        """Of each tensor along an axis."""
+        """The size of each tensor along an axis."""
         return _column(self.table, 1 + _axis(axis, len(self.element.shape)))
 
     def _first_shape(self) -> tuple[Tensor | int, ...]:
@@ -88,7 +88,7 @@ class Array:
         return pd.sum(_column(self.table, 0) * is_before.astype(dtypes.int64), [0], keepdim=True)
 
     def _position(self, index: Tensor) -> Tensor:
-        """An index that may count from the end, as one that does not."""
+        """The index, made non-negative if it counts from the end."""
         index, length = _as_index(index), self.length()
         index = pd.where(index < 0, index + length, index)
         _require(pd.logical_and(index >= 0, index < length))
@@ -124,7 +124,7 @@ def _cut(x: Tensor, start: Tensor | int, end: Tensor | int) -> Tensor:
 
 
 def _places(count: Tensor) -> Tensor:
-    """For gathering. A slice with unknown bounds would nest its operand's size in its own."""
+    """arange(count), to gather with. A slice with unknown bounds would give ever longer sizes."""
     return pd.arange(known([0], dtypes.int64), count, known([1], dtypes.int64), dtypes.int64)
 
 

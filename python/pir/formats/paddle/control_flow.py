@@ -53,10 +53,10 @@ def loop(
     body: Callable[[list[Variable]], Sequence[Variable]],
     settled: Settled,
 ) -> list[Variable]:
-    """`body` gives the next condition, then the next variables.
+    """Builds a loop. `body` returns the next condition, followed by the next variables.
 
-    It is built again until the carried types settle. `settled` remembers them for this loop, so
-    that loops inside loops do not multiply the attempts.
+    The body is built again until the carried types stop changing. `settled` remembers them for this
+    loop, so that loops inside loops do not multiply the attempts.
     """
     starts = tuple(map(_start_type, initial))
     types = settled.setdefault(starts, list(starts))
@@ -105,14 +105,18 @@ def _join_outcomes(first: Variable, second: Variable) -> VariableType:
 
 
 def _is_unreturned(x: Variable) -> bool:
-    """In early exports, a function that has not returned yet has a float64 [0] as its result."""
+    """Whether x is the float64 [0] that early exports use for a result that is not set yet."""
     if not isinstance(x, Tensor) or x.constant is None:
         return False
     return (x.dtype.name, x.rank) == _UNRETURNED and x.constant.tolist() == [0]
 
 
 def _start_type(variable: Variable) -> VariableType:
-    """A tensor that starts empty will grow, and the body may not make sense until it has."""
+    """The first guess at a carried variable's type.
+
+    A size of 0 becomes open, since such a tensor will grow, and the body may be invalid for an
+    empty one.
+    """
     type = _type_of(variable)
     if isinstance(type, TensorType):
         return TensorType(type.dtype, tuple(size or -1 for size in type.shape))
@@ -131,7 +135,11 @@ def _join(first: VariableType, second: VariableType, what: str) -> VariableType:
 
 
 def _widen(old: VariableType, new: VariableType) -> VariableType:
-    """As in `total = 0` before a loop, a start may lack the dtype and the leading axes."""
+    """A carried type that fits both.
+
+    The start may have another dtype and fewer axes than the body gives, as with `total = 0` before
+    a loop.
+    """
     if isinstance(old, TensorType) and isinstance(new, TensorType):
         shape = () if set(old.shape) <= {1} else old.shape
         old = TensorType(new.dtype, (1,) * (len(new.shape) - len(shape)) + shape)
@@ -157,7 +165,7 @@ def _parts(type: VariableType) -> Iterator[TensorType]:
 
 
 def _flatten(variables: Sequence[Variable], types: Sequence[VariableType]) -> list[ir.Value]:
-    """A tensor is one value and an array two, or none if its type says that nothing was written."""
+    """The IR values that carry the variables: one for a tensor, two for an array, none if unset."""
     tensors = []
     for variable, type in zip(variables, types, strict=True):
         is_unwritten = _type_of(variable) is None

@@ -38,7 +38,10 @@ def combine(node: FileOp, *items: Tensor) -> Sequence[Any]:
 
 @converter("builtin.split")
 def split(node: FileOp, items: tuple[Tensor, ...] | Intermediate) -> Sequence[Any]:
-    """Paddle prunes only the top block, so branches and loops split lists that nothing reads."""
+    """Unpacks a list.
+
+    It may be an intermediate output, since Paddle leaves dead ops in inner blocks.
+    """
     return [items] * len(node.results) if isinstance(items, Intermediate) else items
 
 
@@ -67,7 +70,7 @@ def assign_value(node: FileOp, *overwritten: Tensor) -> Sequence[Any]:
 
 @converter()
 def full(node: FileOp) -> Sequence[Any]:
-    """A scalar that is declared with axes stands for a variable that has no value yet."""
+    """Takes the shape from the result's type if the attribute is empty, as for unset variables."""
     args = read_arguments(pd.full.schema, [], node.attributes)
     if not args["shape"] and isinstance(declared := node.results[0].type, TensorType):
         args["shape"] = [abs(size) for size in declared.shape]
@@ -76,7 +79,7 @@ def full(node: FileOp) -> Sequence[Any]:
 
 @converter()
 def exponential_(node: FileOp, overwritten: Tensor) -> Sequence[Any]:
-    """Paddle has no variant of it that leaves its operand alone."""
+    """Needs a converter because Paddle has only the in-place form of this op."""
     return [exponential_like(overwritten, node.attribute("lam", float))]
 
 

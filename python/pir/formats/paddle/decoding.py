@@ -112,7 +112,7 @@ def _tensor_type(type: Any) -> TensorType:
 
 
 def _attribute(attribute: Any) -> Any:
-    """The bare value. The op's schema says what it has to be."""
+    """An attribute's value, without its type. The op's schema checks that later."""
     match _field(attribute, "#", str), attribute.get("D"):
         case "0.a_array", list(items):
             return [_attribute(item) for item in items]
@@ -134,7 +134,7 @@ def _text(value: Any, what: str) -> str:
 
 
 def _as_zeros(node: FileOp) -> None:
-    """A parameter that is not persistable, such as an LSTM's dropout state, is in no file."""
+    """Replaces a parameter that no file holds, such as an LSTM's dropout state, by zeros."""
     if not isinstance(type := node.results[0].type, TensorType):
         raise Error("must be a dense tensor")
     node.name = "full"

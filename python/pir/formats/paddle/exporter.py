@@ -92,7 +92,7 @@ class _Exporter:
         return inner
 
     def operation(self, operation: ir.Operation) -> list[int]:
-        """Gives the ids of its results."""
+        """Adds the nodes for one op, and gives the ids of its results."""
         definition = definition_of(operation.name)
         if definition and definition.schema.dialect == "pd":
             return self.op(operation, definition)
@@ -106,7 +106,7 @@ class _Exporter:
                 return self.loop(operation, operands)
             case "tensor.cast" | "tensor.extract" if len(operands) == 1:
                 return operands
-            # Upstream's canonicalization makes the following of branches and their conditions.
+            # `--canonicalize` turns branches and their conditions into the following ops.
             case "arith.select" if _type(operation.operands[0]) == _CONDITION:
                 blocks = [self.region([], partial(_yield_only, id)) for id in operands[1:]]
                 return self.add("if", operands[:1], [_type(operation.result)], blocks=blocks)
@@ -170,7 +170,7 @@ def _attributes(schema: Schema, args: dict[str, Any]) -> dict[str, Attribute]:
 
 
 def _output_types(schema: Schema, results: list[TensorType]) -> list[Type]:
-    """Paddle infers the shapes of intermediate outputs when it runs."""
+    """The types of all outputs. Intermediate ones get a placeholder, which Paddle infers again."""
     types: dict[str, Type] = {**grouped_results(schema, results)}
     for output in schema.outputs:
         if output.name in schema.intermediate:

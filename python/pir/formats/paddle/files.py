@@ -80,7 +80,7 @@ def read_buffers(
 def write(
     path: Path, module: ir.Module, weights: Mapping[str, np.ndarray], metadata: Mapping[str, str]
 ) -> None:
-    """The weights must include those that the module names."""
+    """Writes the program, its weights and its configuration. `weights` may hold unused ones."""
     top = export_program(module)
     text = encode(top)
     weights = {name: weights[name] for name in _declared_weights(top)}  # exporting may drop some

@@ -28,7 +28,7 @@ class TensorType:
 
 @dataclass(frozen=True)
 class ArrayType:
-    """Of a tensor array."""
+    """The type of a tensor array."""
 
     element: TensorType
 
@@ -45,7 +45,10 @@ class Value:
 
 @dataclass(frozen=True)
 class Attribute:
-    """An attribute to be written, with its type as the schemas spell it. Those read are bare."""
+    """An attribute to be written, with its type as the schemas name it.
+
+    Reading gives plain values.
+    """
 
     type: str
     value: Any
@@ -95,7 +98,7 @@ class Block:
 
 
 def refuse_unsupported(names: Iterable[str]) -> None:
-    """Lists them all at once. A name is given once for each use."""
+    """Raises one error that lists all the unsupported ops. `names` has an entry for each use."""
     counts = sorted(Counter(names).items())
     listed = [f"{name} ({count} uses)" if count > 1 else name for name, count in counts]
     hint = "; pir.custom_op defines one" * any(name.startswith(CUSTOM) for name in listed)
@@ -108,7 +111,7 @@ class _FileOpError(Error):
 
 @contextmanager
 def errors_in(node: FileOp) -> Iterator[None]:
-    """Says in an error which op it is about, unless one inside that op has."""
+    """Adds the op to an error's message, unless an op inside it has already added itself."""
     try:
         yield
     except _FileOpError:

@@ -43,7 +43,10 @@ def prepare(top: Block) -> None:
 
 
 def import_program(top: Block, filename: str, inference: Evaluator) -> ir.Module:
-    """`inference` runs the ops' shape rules. An op's line is its place among those of the file."""
+    """Builds the module. `inference` runs the shape rules.
+
+    The line in an op's location is its position among the file's ops.
+    """
     with ir.Location.file(filename, 0, 0):
         module, main = _Importer(top, filename).module(inference)
         if any(op.name.startswith("scf.") for op in functions.nested_operations(main)):
@@ -126,7 +129,7 @@ class _Importer:
         return found
 
     def location(self, node: FileOp) -> ir.Location:
-        """Named after the layer, and then the op's weight or its place in the file."""
+        """A location named "<layer>/<name>", after the op's weight, or its type and position."""
         layer = node.layer.strip("/")
         weights = (self.weight_names[id] for id in node.operands if id in self.weight_names)
         own = next(weights, "").rsplit(".", 1)[0] or f"{node.name.split('.')[-1]}_{node.ordinal}"
@@ -170,7 +173,10 @@ class _Importer:
         return [Tensor.opaque(value)]
 
     def branch(self, node: FileOp, condition: Tensor) -> list[Any]:
-        """Results that nothing uses are dropped: the branches need not agree on their types."""
+        """Imports an `if`.
+
+        Unused results are dropped, since the branches need not agree on their types.
+        """
         check(len(node.blocks) == 2, "needs two branches")
         kept = [i for i, result in enumerate(node.results) if result.id in self.used]
         mutated = self.mutated_in(node)
@@ -203,7 +209,10 @@ class _Importer:
     def block(
         self, block: Block, bound: dict[int, Any], count: int, mutated: list[int]
     ) -> list[Any]:
-        """Gives the `count` values that it yields, then those that `mutated` have at its end."""
+        """Imports a block.
+
+        Gives the `count` values that it yields, then those of the `mutated` ids.
+        """
         ends = block.nodes[-1:] if block.nodes and block.nodes[-1].name == "cf.yield" else []
         self.values = self.values.new_child(bound)
         self.nodes(block.nodes[: len(block.nodes) - len(ends)])
@@ -215,7 +224,10 @@ class _Importer:
 
 
 def _apply(node: FileOp, operands: list[Any]) -> list[Any]:
-    """Gives the results in the file's order, the intermediate ones included."""
+    """Builds an op by its schema.
+
+    Gives its outputs in the file's order, intermediate ones included.
+    """
     definition = definition_for(node.name)
     assert definition is not None
     schema = definition.schema

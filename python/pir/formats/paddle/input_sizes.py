@@ -26,7 +26,10 @@ Shapes: TypeAlias = Mapping[str, Sequence[int | None]]
 def import_with_shapes(
     top: Block, filename: str, shapes: Shapes | None, unchecked: Collection[str] = ()
 ) -> ir.Module:
-    """`shapes` replaces declared sizes. Those of `unchecked` inputs open if the program allows."""
+    """Imports a program, with `shapes` in place of the sizes that its inputs declare.
+
+    The sizes of `unchecked` inputs are opened too, where the program allows it.
+    """
     prepare(top)
     inputs = {n.attributes["name"]: (n, type) for n in top.named("data") if (type := _type_of(n))}
     wanted = _checked(shapes or {}, inputs)
@@ -55,7 +58,7 @@ def import_with_shapes(
 
 
 class _Needed(Exception):
-    """Names the open sizes that should have their declared values after all."""
+    """Is raised with the names of opened sizes that must keep their declared values."""
 
 
 class _Watcher(Evaluator):
@@ -90,7 +93,7 @@ def _checked(shapes: Shapes, inputs: Collection[str]) -> dict[str, tuple[int, ..
 
 
 def _type_of(node: FileOp) -> TensorType | None:
-    """None for a damaged input, which the importer will report."""
+    """An input's declared type. None if the input is damaged, which the importer will report."""
     if not isinstance(node.attributes.get("name"), str) or len(node.results) != 1:
         return None
     return declared if isinstance(declared := node.results[0].type, TensorType) else None

@@ -43,7 +43,7 @@ def merge_aliases(top: Block) -> None:
 
 
 def _separate_detached(top: Block) -> None:
-    """`detach()` shares its operand's memory, which only matters if that is overwritten."""
+    """Makes each `detach()` a copy, unless an op overwrites the memory that it shares."""
     storage: dict[int, int] = {}
     overwritten = set()
     for node in top.walk():
@@ -58,7 +58,7 @@ def _separate_detached(top: Block) -> None:
 
 
 def _aliases(node: FileOp) -> list[_Alias]:
-    """Those whose two values the node has."""
+    """The op's declared aliases, except those whose operand or result is absent."""
     results = {i for i, result in enumerate(node.results) if result.id != ABSENT}
     operands = {i for i, id in enumerate(node.operands) if id != ABSENT}
     return [

@@ -94,7 +94,10 @@ class _Cursor:
 
 
 def _fits(found: TensorType, declared: TensorType) -> bool:
-    """Paddle goes by the file. Its tools have saved a scalar as [] and declared it as [1]."""
+    """Whether a stored tensor has its declared type.
+
+    Paddle's tools mix up the shapes [] and [1].
+    """
     if found.dtype != declared.dtype or len(found.shape) != len(declared.shape):
         return found.dtype == declared.dtype and {*found.shape, *declared.shape} == {1}
     return all(size in (-1, real) for size, real in zip(declared.shape, found.shape, strict=True))

@@ -61,9 +61,10 @@ def thread_stacks(top: Block) -> None:
 
 
 def _drop_dead_gradients(block: Block, used: set[int], owner: FileOp | None = None) -> None:
-    """Paddle differentiates a branch by all that it reads, even integers, which we cannot.
+    """Drops unused ops from the gradients of branches.
 
-    This goes backwards, and collects in `used` the ids that the remaining ops read.
+    Paddle differentiates a branch by everything that it reads, even integers, for which we have no
+    gradient. This goes backwards, and collects in `used` the ids that the remaining ops read.
     """
     is_gradient = owner and owner.name == "if" and any(side.named(_POP) for side in owner.blocks)
     kept = []
@@ -87,7 +88,7 @@ def _thread(
     pops: list[FileOp],
     is_read: list[bool],
 ) -> None:
-    """The vectors take over the ids of the stack's inlet and outlet."""
+    """Rewires one stack's ops to its two vectors, which take the ids of its inlet and outlet."""
     vectors = create.results = create.results[1:]
     ids, layout = [vector.id for vector in vectors], _Layout()
     for push in pushes:
@@ -114,7 +115,10 @@ def has_elements(node: FileOp, floats: Tensor, integers: Tensor) -> Sequence[Any
 
 @converter(PUSH)
 def tuple_push(node: FileOp, floats: Tensor, integers: Tensor, *values: Any) -> Sequence[Any]:
-    """Constants are not stored, so that they are still known at compile time after the pop."""
+    """Appends an entry to both vectors.
+
+    Constants are left out, so they stay known after the pop.
+    """
     stored: list[Tensor] = []
 
     def store(x: Tensor) -> Tensor | TensorType:
@@ -156,7 +160,7 @@ def _appended(vector: Tensor, tensors: list[Tensor]) -> Tensor:
 
 
 def _parted(vector: Tensor, count: Size) -> tuple[Tensor, Tensor]:
-    """All but the last `count` elements, and those."""
+    """Splits the last `count` elements off a vector."""
     rest = vector.size - count
     require_at_least(rest, 0, "the stack is empty")
     return narrow(vector, 0, 0, rest), narrow(vector, 0, rest, count)

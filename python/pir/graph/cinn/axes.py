@@ -9,7 +9,7 @@ from pir.symbolic import Sizes
 
 
 def inverse(perm: Sequence[int]) -> Ints:
-    """Of a permutation. For any distinct axes, it is the order that sorts them."""
+    """The inverse of a permutation. For any distinct axes, it is the order that sorts them."""
     return tuple(sorted(range(len(perm)), key=perm.__getitem__))
 
 

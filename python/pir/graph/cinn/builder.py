@@ -30,7 +30,7 @@ class CinnBuilder(Builder):
         return self.emit(op) if simpler is None else simpler
 
     def simplify(self, op: Op) -> list[Any] | None:
-        """What the op comes to, if its elements are known or a pattern applies."""
+        """The op's replacement, if its elements are known or a pattern applies. Otherwise None."""
         if not op.results:
             infer(op)
         if op.results and isinstance(out := op.out, Tensor) and out.data is not None:

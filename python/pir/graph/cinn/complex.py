@@ -86,7 +86,10 @@ def _rule_of(*primitives: OpDef) -> Callable[[F], F]:
 @_rule_of(cinn.broadcast, cinn.reshape, cinn.transpose, cinn.slice, cinn.concat, cinn.pad)
 @_rule_of(cinn.gather, cinn.select, cinn.add, cinn.subtract, cinn.reduce_sum)
 def _linear(op: Op) -> Tensor:
-    """Each part goes its own way. Real operands, which are indices and conditions, serve both."""
+    """Applies the op to the real and imaginary parts separately.
+
+    Indices and conditions serve both.
+    """
     operands = [parts(x) if x.dtype.is_complex else (x, x) for x in op.tensors]
     return from_parts(*map(op.on, zip(*operands, strict=True)))
 

@@ -153,7 +153,10 @@ def _input_gradient(
 def _filter_gradient(
     grad: Tensor, x: Tensor, filter: Tensor, strides: Ints, dilations: Ints, groups: int
 ) -> Tensor:
-    """The gradient slides over x as a filter, and their batch is one more axis of its window."""
+    """A convolution of x with the result's gradient as the filter.
+
+    The batch becomes one more axis of the window, so that the convolution sums over it.
+    """
     *window, depth, outputs = filter.shape
     for axis, parts in enumerate(zip(window, strides, dilations, strict=True), 1):
         width, stride, dilation = parts
@@ -215,7 +218,7 @@ class Pool(Contraction):
 
 
 def _first_maximum(x: Tensor, pooled: Tensor, axis: int, width: int, stride: int) -> Tensor:
-    """Where it is in each window along an axis."""
+    """The offset of the first maximum within each window along an axis."""
     winner = zeros_like(pooled).astype(dtypes.int32) + (width - 1)
     for offset in reversed(range(width - 1)):
         winner = where(

@@ -58,7 +58,7 @@ class Elementwise(Primitive, abstract=True):
         return structured.generate(out, body, *reads)
 
     def vjp(self, op: Op, grad: Tensor) -> list[Tensor | None]:
-        if self.chain is None:  # constant between its jumps
+        if self.chain is None:  # a step function, whose gradient is 0
             return [None] * len(op.tensors)
         parts = op.call(self.chain, grad=grad)
         pairs = zip(parts if isinstance(parts, tuple) else [parts], op.tensors, strict=True)
@@ -127,13 +127,13 @@ def _abs(x: Scalar) -> Scalar:
 
 
 def _to_greater(grad: Tensor, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-    """A tie shares the gradient."""
+    """Gives the gradient to the greater operand, or half to each if they are equal."""
     tie = where(x == y, grad * 0.5, 0)
     return where(x > y, grad, tie), where(y > x, grad, tie)
 
 
 def _pow_chain(grad: Tensor, x: Tensor, y: Tensor, out: Tensor) -> tuple[Tensor, Tensor]:
-    """Both slopes are 0, rather than NaN, where the result does not change."""
+    """The gradients of x ** y. They are 0, not NaN, by x where y is 0 and by y where x is 0."""
     by_base = y * cinn.pow(x, where(y == 0, 1, y - 1))
     return grad * by_base, grad * out * cinn.log(where(x == 0, 1, x))
 
@@ -151,7 +151,7 @@ class Comparison(Elementwise, abstract=True):
 
 class Division(Elementwise, abstract=True):
     def infer(self, op: Op) -> Tensor:
-        """Arithmetic on sizes gets no kernel, so the call checks a divisor that is one."""
+        """Adds a check at the call if the divisor is a size, since no kernel will then check it."""
         if op.y.data is not None and op.y.constant is None and op.x.data is not None:
             for size in op.y.data.flat:
                 if isinstance(size, symbolic.Expr):

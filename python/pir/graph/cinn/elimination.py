@@ -36,7 +36,7 @@ class Det(Primitive):
         return result.finish()
 
     def vjp(self, grad: Tensor, x: Tensor, out: Tensor) -> Tensor:
-        """As in Paddle, that of a singular matrix is 0."""
+        """As in Paddle, the gradient at a singular matrix is 0."""
         factor, is_singular = (
             cinn.broadcast(each, range(out.rank), x.shape) for each in (grad * out, out == 0)
         )

@@ -19,7 +19,8 @@ class GenerateShape(Host):
     def infer(self, of: Sizes, expr: str) -> Size:
         return symbolic.parse(expr, of)
 
-    to_pd = infer  # a size is spelt in `pd` where it is used
+    # `PdBuilder` computes the size where an op uses it.
+    to_pd = infer
 
 
 class ReadSize(Host):

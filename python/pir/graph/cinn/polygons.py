@@ -58,7 +58,7 @@ def polygon_overlap(polygons: Buffer, one: Scalar, other: Scalar) -> Scalar:
 
 
 def _mean_magnitude(start: Scalar, end: Scalar) -> Scalar:
-    """Of a linear function, which may cross zero on its way."""
+    """The mean absolute value of a linear function, which may change sign."""
     total = _abs(start) + _abs(end)
     return (start * end < 0).select((start * start + end * end) / total, total) / 2
 

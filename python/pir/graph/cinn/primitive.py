@@ -15,7 +15,7 @@ from pir.symbolic import Size
 
 
 class Kind(enum.Enum):
-    """How an op fuses. The later a kind, the more it shapes the kernel that it is in."""
+    """How an op fuses. The latest kind among a kernel's ops decides most about its loops."""
 
     VIEW = enum.auto()  # computes nothing: copied into every kernel that reads it
     ELEMENTWISE = enum.auto()
@@ -27,7 +27,7 @@ class Kind(enum.Enum):
 
 FUSIBLE = (Kind.VIEW, Kind.ELEMENTWISE, Kind.REDUCTION, Kind.CONTRACTION)
 
-KNOWN = (cinn.constant, cinn.from_sizes)  # these materialise known elements, on any backend
+KNOWN = (cinn.constant, cinn.from_sizes)  # these materialise constants and sizes
 PACKED = (cinn.unpack, cinn.winograd_filter)  # these give back a weight that has been laid out
 
 _HOST_SIZES = range(1, 10)  # elements in a tensor; a shape has no more
@@ -35,9 +35,9 @@ _HOST_DTYPES = (dtypes.bool_, dtypes.int32, dtypes.int64, dtypes.float32, dtypes
 
 
 class Primitive:
-    """The rules of the `cinn` op that has the subclass's name, unless it is `abstract`.
+    """The rules of one `cinn` op. A subclass defines the op of its own name, unless `abstract`.
 
-    Each rule takes those of the op's arguments that it names, and `out` or `op` if it likes.
+    A rule's parameters are filled by name, from the op's arguments, `out` and `op`.
     """
 
     kind: ClassVar[Kind]

@@ -33,22 +33,24 @@ def _without_reduced(op: Op, items: Sizes, placeholder: Size) -> Sizes:
 
 
 def _spread(op: Op, reduced: Tensor) -> Tensor:
-    """Repeats something of the result's shape over the operand's."""
+    """Broadcasts a tensor of the result's shape to the operand's shape."""
     kept = [axis for axis in range(op.x.rank) if op.keepdim or axis not in reduced_axes(op)]
     return cinn.broadcast(reduced, kept, op.x.shape)
 
 
 def _pooled(op: Op, primitive: OpDef, x: Tensor) -> Tensor:
-    """Gives each element the reduction of all that share its result."""
+    """Reduces x as the op does, but with another primitive, and broadcasts it back to x's shape."""
     return _spread(op, primitive(x, op.axis, op.keepdim))
 
 
 def product_of_others(
     x: Tensor, product: Callable[[Tensor], Tensor], total: Callable[[Tensor], Tensor]
 ) -> Tensor:
-    """Of each element's group, over which the two functions reduce. It divides by no zero.
+    """For each element, the product of the other elements of its group.
 
-    One other zero stays a factor, so that the result can be differentiated again.
+    `product` and `total` reduce over each group, and broadcast back. Nothing is divided by zero. If
+    exactly one of the others is zero it stays a factor, so that the result can be differentiated
+    again.
     """
     is_zero = x == 0
     nonzero, zero, count = where(is_zero, 1, x), where(is_zero, x, 0), is_zero.astype(x.dtype)

@@ -21,7 +21,7 @@ def pad_along(x: Tensor, axis: int, low: Size, high: Size, value: float = 0) -> 
 
 
 def padded(x: Tensor, low: Sequence[Size], high: Sequence[Size], value: Number = 0) -> Tensor:
-    """A negative padding crops."""
+    """Pads x. A negative padding crops it."""
     grown = [[symbolic.maximum(width, 0) for width in widths] for widths in (low, high)]
     shape = [sum(parts) for parts in zip(low, x.shape, high, strict=True)]
     whole = cinn.pad(x, as_tensor(value, x.dtype).astype(x.dtype), *grown)
@@ -29,7 +29,7 @@ def padded(x: Tensor, low: Sequence[Size], high: Sequence[Size], value: Number =
 
 
 def dilated(x: Tensor, axis: int, step: int) -> Tensor:
-    """With `step - 1` zeros between neighbours along an axis."""
+    """x with `step - 1` zeros between neighbours along an axis."""
     if step == 1:
         return x
     count = x.shape[axis]
@@ -65,7 +65,7 @@ def pd_iota(shape: Sizes, axis: int) -> Tensor:
 
 
 def where(condition: Tensor, x: Tensor | float, y: Tensor | float) -> Tensor:
-    """For operands of one shape, or of rank 0."""
+    """`cinn.select`, whose operands have one shape or rank 0."""
     dtype = next(each.dtype for each in (x, y) if isinstance(each, Tensor))
     return cinn.select(condition, as_tensor(x, dtype), as_tensor(y, dtype))
 

@@ -28,7 +28,7 @@ def coordinates_of(boxes: Tensor) -> int:
 
 
 def box_area(box: Sequence[T], normalized: bool, select: Callable[[T, Any, Any], T]) -> T:
-    """Of a box given as left, top, right, bottom. One that is turned inside out has none."""
+    """The area of a box given as left, top, right, bottom. It is 0 if a side is negative."""
     left, top, right, bottom = box
     return select((right < left) | (bottom < top), 0, _signed_area(box, normalized))
 

@@ -41,7 +41,7 @@ class Broadcast(View):
         return np.broadcast_to(np.expand_dims(x.transpose(inverse(axes)), new), shape)
 
     def lower(self, out: Tensor, x: Tensor, axes: Ints) -> ir.Value:
-        """A size that may differ from the result's is that or 1, and a minimum suits both."""
+        """Reads at min(index, size - 1) along an axis whose size may be 1 or the result's."""
         index = loops(out.rank)
         source = [
             index[axis] if size == out.shape[axis] else symbolic.minimum(index[axis], size - 1)

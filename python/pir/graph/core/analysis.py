@@ -76,7 +76,7 @@ class Analysis:
         self.bind(op.operation.results, op.results)
 
     def visit_other(self, operation: ir.Operation) -> None:
-        """An op that has no YAML entry."""
+        """Visits an op that has no YAML entry, such as those of `scf` and `tensor`."""
         if operation.name.startswith(f"{CUSTOM}."):
             raise Error("is not defined; see pir.custom_op")
         if operation.name in BRANCHES:
@@ -118,7 +118,10 @@ class Analysis:
         self.go_round(loop, trial.varying)
 
     def go_round(self, loop: ir.Operation, varying: set[Axis]) -> set[Axis]:
-        """Visits a loop as if only these sizes changed. Gives those that are seen to change."""
+        """Visits a loop once, assuming that only the `varying` axes change from trip to trip.
+
+        Gives the axes that this visit shows to change.
+        """
         edges = loop_edges(loop)
         for target, x in self._crossing(edges.entry):
             sizes = enumerate(x.shape)
@@ -136,7 +139,10 @@ class Analysis:
         }
 
     def arrive(self, value: ir.Value, shape: Sequence[Size | None]) -> None:
-        """Notes a tensor that comes over the edge of a region, with None for each new size."""
+        """Records the fact for a region's argument or result.
+
+        Each None in `shape` becomes a new symbol.
+        """
         self.facts[value] = Tensor.arriving(value, shape)
 
     def _crossing(self, edge: Edge) -> list[tuple[ir.Value, Tensor]]:
@@ -152,7 +158,7 @@ class Analysis:
                 fact.value = value
 
     def op_of(self, operation: ir.Operation) -> Op:
-        """Of any op that has been visited."""
+        """The `Op`, with its results, for an operation that has been visited."""
         results = [self[value] for value in operation.results]
         if results and (op := getattr(results[0], "op", None)) and op.operation == operation:
             return op
@@ -161,7 +167,11 @@ class Analysis:
         return op
 
     def read_any(self, operation: ir.Operation) -> Op:
-        """An op without a YAML entry has the `inputs` that it or its regions use."""
+        """Like `read`, for any operation.
+
+        One without a YAML entry gets a single argument, `inputs`: the tensors that it or its
+        regions use.
+        """
         if definition := definition_of(operation.name):
             return self.read(operation, definition)
         used = map(self.__getitem__, functions.outer_operands(operation))
@@ -175,6 +185,7 @@ class Analysis:
         return Tensor.opaque(value) if isinstance(value.type, ir.ShapedType) else value
 
     def read(self, operation: ir.Operation, definition: OpDef) -> Op:
+        """Decodes an operation's attributes and operands into an `Op`, which has no results yet."""
         schema, stored = definition.schema, operation.attributes
         if schema.dialect == CUSTOM:  # MLIR cannot verify an op that C++ does not know
             verify_custom_op(operation, schema)
@@ -206,9 +217,9 @@ class Analysis:
 
 
 class _LoopTrial(Analysis):
-    """Finds the sizes that vary in a loop and in those inside it, and changes no IR.
+    """Finds which sizes vary from trip to trip, in a loop and those inside it. It changes no IR.
 
-    It assumes that none does, and goes round again whenever that proves wrong.
+    It first assumes that none does, and visits the loop again whenever that proves wrong.
     """
 
     def __init__(self, outer: Analysis) -> None:
@@ -235,7 +246,7 @@ class _LoopTrial(Analysis):
 
 
 class LocalAnalysis(Analysis):
-    """Sees only types and constants, as a verifier must."""
+    """Sees only an op's operand types, and operands that are constants, as a verifier must."""
 
     def unknown(self, value: ir.Value) -> Any:
         if isinstance(value, ir.OpResult):
@@ -254,7 +265,7 @@ def _foreign(name: str) -> OpDef:
 
 
 def _is_from(size: Size, region_op: ir.Operation) -> bool:
-    """Whether the size is read from a value inside the op."""
+    """Whether the size depends on a value that is defined inside the op's regions."""
     for symbol in symbols_of(size):
         origin: Any = symbol.origin
         value: Any = origin.tensor.value if isinstance(origin, Dimension | Element) else origin
@@ -267,7 +278,7 @@ def _is_from(size: Size, region_op: ir.Operation) -> bool:
 
 
 def _outside(fact: Any) -> Any:
-    """The same fact, for another value."""
+    """A copy of a fact, for a value that has the same contents, such as a fusion's result."""
     return Tensor(fact.shape, fact.dtype, fact.data) if isinstance(fact, Tensor) else fact
 
 

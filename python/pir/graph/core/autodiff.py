@@ -27,10 +27,10 @@ class NoGradient(Error):
 
 @dataclass(frozen=True)
 class Step:
-    """An op, and the tensors under which the gradients of its operands and results are kept."""
+    """An op on a gradient's path, with the keys in `Totals` of its operands and results."""
 
     op: Op
-    inputs: dict[Place, Tensor]  # those that depend on what is differentiated by
+    inputs: dict[Place, Tensor]  # only the operands that depend on the sources
     outputs: Sequence[Any]
 
 
@@ -45,7 +45,7 @@ class Totals(dict[Tensor, Tensor]):
 
 
 def steps_among(ops: Iterable[Op], sources: Iterable[Tensor]) -> list[Step]:
-    """The ops that pass a change in the sources on."""
+    """The ops that depend on the sources through float tensors, in order."""
     active, steps = set(sources), []
     for op in ops:
         if inputs := {place: x for place, x in operands_of(op).items() if x in active}:
@@ -89,7 +89,10 @@ def pullback(op: Op, grads: Gradients, wanted: Sequence[Place]) -> Gradients:
 
 
 def through_decomposition(op: Op, grads: Gradients, wanted: Sequence[Place]) -> Gradients:
-    """This builds the op's parts again. They are dropped, or merge with the first ones."""
+    """Differentiates an op by running its decomposition on a tape.
+
+    That builds the op's parts again. The copies are dead code, or `cse` merges them with the first.
+    """
     operands = operands_of(op)
 
     def decompose(*watched: Tensor) -> list[Tensor]:
@@ -112,9 +115,10 @@ def differentiate(
 
 
 class _Tape(Evaluator):
-    """Passes ops on to the evaluator around it, and notes those that touch a watched tensor.
+    """Forwards ops to the outer evaluator, and records those that depend on a watched tensor.
 
-    Rules see stand-ins, since a builder may answer two ops with one tensor.
+    Rules get a stand-in for each watched tensor. A builder that simplifies may return the same
+    tensor for two ops, whose gradients would then be confused.
     """
 
     def __init__(self) -> None:
@@ -150,7 +154,7 @@ def backward_of(definition: OpDef) -> OpDef | None:
 
 
 def operands_of(op: Op) -> dict[Place, Tensor]:
-    """Attributes that are given as tensors count too."""
+    """Every tensor among the op's arguments, including mutable attributes."""
     lists = {name: as_list(given) for name, given in op.args.items()}
     places = (((name, i), x) for name, items in lists.items() for i, x in enumerate(items))
     return {place: x for place, x in places if isinstance(x, Tensor)}
@@ -166,7 +170,10 @@ def or_zeros(gradients: Gradients, of: Sequence[Tensor]) -> list[Tensor]:
 
 
 def shaped_like(x: Tensor, gradient: Tensor) -> Tensor:
-    """Sizes that only the run shows to be equal may be spelt in two ways. This takes x's."""
+    """The gradient, with x's own expressions for its sizes, and x's dtype.
+
+    Two different expressions may stand for sizes that are equal at run time.
+    """
     if gradient.shape != x.shape:
         require_same_shape(gradient.shape, x.shape, "a tensor and its gradient")
         gradient = cinn.slice(gradient, [0] * x.rank, x.shape, [1] * x.rank)
@@ -210,8 +217,11 @@ def by_result(op: Op, items: Sequence[Any]) -> dict[str, Any]:
 
 
 def _serves(backward: OpDef, op: Op, grads: Gradients, wanted: Sequence[Place]) -> bool:
-    """Paddle's gradient ops leave out operands and results that training does not need."""
-    if op.is_complex:  # and their rules here are for real numbers
+    """Whether Paddle's gradient op takes every given gradient, and gives every wanted one.
+
+    Those ops leave out what training does not need.
+    """
+    if op.is_complex:  # our rules for them take only real numbers
         return False
     needed_args = {name + GRAD for name, grad in by_result(op, grads).items() if grad is not None}
     needed_outputs = {name + GRAD for name, _ in wanted}

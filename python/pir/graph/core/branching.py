@@ -1,4 +1,4 @@
-"""A program's control flow: `scf.if` and `scf.while` on tensors. Kernels use `control.py`."""
+"""Building a program's `scf.if` and `scf.while` on tensors. Kernels use `pir.ir.control`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -49,7 +49,7 @@ class WhileLoop:
         self.body = self.operation.regions[1].blocks.append(*types)
 
     def finish(self, condition: Tensor, following: list[ir.Value]) -> list[ir.Value]:
-        """At the end of the body."""
+        """Ends the body with the next condition and values, and gives the loop's results."""
         ir.Operation.create("scf.yield", [], [_truth(condition), *following])
         fit_types(self.operation)
         return list(self.operation.results)
@@ -72,9 +72,10 @@ def branch(condition: Tensor, *alternatives: Callable[[], Tensors]) -> list[Tens
 def repeat(
     condition: Tensor, initial: Tensors, body: Callable[[list[Tensor]], Tensors]
 ) -> list[Tensor]:
-    """`body` gives the next condition, then the next values.
+    """Builds a loop. `body` returns the next condition, followed by the next values.
 
-    It is built as if no size changed from trip to trip, and again whenever that proves wrong.
+    The body is first built as if no size changed from trip to trip, and again whenever that proves
+    wrong.
     """
     builder = current_builder()
     shapes: list[Shape] = [x.shape for x in initial]
@@ -93,7 +94,7 @@ def repeat(
 
 @contextmanager
 def _erased_on_failure(operation: ir.Operation) -> Iterator[None]:
-    """A traced function may catch the error and go on."""
+    """Removes a half-built op, since a traced function may catch the error and go on."""
     try:
         yield
     except BaseException:
@@ -107,7 +108,7 @@ def _truth(condition: Tensor) -> ir.Value:
 
 
 def _agreed(shapes: Sequence[Shape], first: Tensors, second: Tensors, what: str) -> list[Shape]:
-    """The sizes that `shapes` and the second tensors have in common."""
+    """`shapes`, with None for each size in which the `second` tensors differ from it."""
     if [(x.dtype, x.rank) for x in first] != [(x.dtype, x.rank) for x in second]:
         raise Error(f"{what} give {[*first]} and {[*second]}, which do not agree")
     return [

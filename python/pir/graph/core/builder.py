@@ -1,4 +1,4 @@
-"""Applying ops by building them."""
+"""The evaluator that applies an op by building it in the IR."""
 
 from __future__ import annotations
 
@@ -21,12 +21,15 @@ from pir.symbolic import Size, is_nonnegative, maximum, symbols_of
 class Builder(Evaluator):
     """Emits ops at MLIR's current insertion point and location.
 
-    A subclass for each dialect says how known elements and sizes are spelt in it.
+    Constants and symbolic sizes have no IR value until an op uses them. A subclass for each dialect
+    says which ops then materialise them. Those that depend only on the inputs go in the prologue,
+    which is the start of the entry block.
     """
 
     def __init__(self, entry: ir.Block | None = None) -> None:
         self.backend = CPU  # of the ops that it builds
-        self.emits_checks = False  # the ops that a rewrite replaces have made theirs already
+        # Off for most rewrites, since the ops that they replace have emitted their checks already.
+        self.emits_checks = False
         self._entry = entry
         self._prologue_end: ir.Operation | None = None
         self._in_prologue: dict[object, Any] = {}
@@ -39,7 +42,7 @@ class Builder(Evaluator):
 
     @contextmanager
     def building(self) -> Iterator[None]:
-        """Takes the ops that are applied meanwhile. A stand-in op marks the prologue's end."""
+        """Makes this the current evaluator. A temporary op marks the end of the prologue."""
         if self._entry is not None:
             start = ir.InsertionPoint.at_block_begin(self._entry)
             marker = ir.Operation.create("builtin.unrealized_conversion_cast", ip=start)
@@ -71,11 +74,15 @@ class Builder(Evaluator):
             self.emits_checks = before
 
     def adopt(self, x: Tensor) -> Tensor:
-        """Hears of a tensor that was built without it."""
+        """Is called for each tensor that reaches user code without passing through `apply`.
+
+        Examples are a block's arguments and a loop's results. The tracer records them, so that it
+        can refuse them once their block has ended.
+        """
         return x
 
     def emit(self, op: Op) -> list[Any]:
-        """Builds exactly this op."""
+        """Builds the op as it is, without decomposing it or applying patterns."""
         if not op.results:
             infer(op)
         schema = op.definition.schema
@@ -93,12 +100,15 @@ class Builder(Evaluator):
         for result, value in zip(op.results, op.operation.results, strict=True):
             if isinstance(result, Tensor):
                 result.value = value
-                if result.data is None:  # or else the host materialises it
+                if result.data is None:  # known elements belong to no backend
                     set_backend(op.operation, self.backend)
         return op.results
 
     def shorten_sizes(self, op: Op) -> None:
-        """Has the host compute those of an op's sizes that are long, which become symbols."""
+        """Replaces each long size expression among an op's arguments by a new symbol.
+
+        The host computes the size once, and later sizes refer to the symbol.
+        """
         names = [a.name for a in op.definition.schema.args if a.kind == "sizes"]
         if long := [size for name in names for size in op.args[name] if is_long(size)]:
             symbols = {size: self._read_back(size) for size in dict.fromkeys(long)}
@@ -128,7 +138,10 @@ class Builder(Evaluator):
         return self.once(key, sizes, lambda: self.materialize_constant(fact))
 
     def once(self, key: object, needs: Sequence[Size], build: Callable[[], Any]) -> Any:
-        """Builds what depends only on the inputs' sizes once, at the top of the function."""
+        """Builds in the prologue, once for each key, if the sizes in `needs` are known there.
+
+        Otherwise it builds at the insertion point, each time.
+        """
         if key in self._in_prologue:
             return self._in_prologue[key]
         if self._prologue_end is None or not self._known_at_entry(needs):
@@ -138,7 +151,7 @@ class Builder(Evaluator):
         return self._in_prologue[key]
 
     def once_in_block(self, key: object, needs: Sequence[Size], build: Callable[[], Any]) -> None:
-        """Like `once` for an op with effects, which must stay under the conditions around it."""
+        """Like `once`, for an op with side effects, which must not move out of a branch or loop."""
         block = ir.InsertionPoint.current.block
         if block == self._entry:
             self._in_prologue[key] = self.once(key, needs, build)

@@ -52,7 +52,7 @@ _inferences: dict[object, _Inference] = {}  # layers repeat, and every pass meet
 
 
 def infer(op: Op, evaluator: Evaluator | None = None) -> None:
-    """Fills in `op.results`, with tensors that belong to this op alone."""
+    """Sets `op.results` to new tensors, whose shapes and dtypes the op's rule gives."""
     dialect = op.definition.schema.dialect
     if dialect == "cinn" or (dialect == "pd" and evaluator is None):  # then nothing is built
         inference = _infer_once(op)
@@ -116,7 +116,11 @@ def _symbols_in(thing: Any) -> frozenset[Symbol]:
 
 
 def _own(op: Op, inferred: Tensor) -> Tensor:
-    """Forgets what depends on a tensor inside a decomposition, and what has grown long."""
+    """A result of the op, from the tensor that its rule returned.
+
+    A size becomes a new symbol if it refers to a tensor inside the decomposition, which is not in
+    the IR, or if its expression is long.
+    """
     tensor = Tensor(inferred.shape, inferred.dtype)
     tensor.op = op
     # A primitive's kernel needs the sizes before it runs, so its builder shortens them instead.
@@ -133,6 +137,9 @@ def _own(op: Op, inferred: Tensor) -> Tensor:
 
 
 def _can_follow(op: Op, x: Tensor) -> bool:
-    """Whether its elements stay symbolic. Long ones do so only on the op that materialises them."""
+    """Whether the analysis may keep x's symbolic elements.
+
+    Long ones are kept only on the op that materialises them, which has no tensor operands.
+    """
     assert x.data is not None
     return all(map(is_obtainable, x.data.flat)) and not (x.has_long_elements and op.tensors)

@@ -12,9 +12,10 @@ from pir.ir import cloning
 
 
 def inline(block: ir.Block, bound: dict[ir.Value, Tensor]) -> tuple[list[Op], Sequence[Tensor]]:
-    """`bound` has a tensor for each argument of the block, and each value from around it.
+    """Copies a block's ops to the insertion point. Gives the copies, and what the block yields.
 
-    Gives the new ops, and what the block yields. A condition comes as the tensor that holds it.
+    `bound` has a tensor for each of the block's arguments, and for each outer value that it uses. A
+    yielded `i1` is given as the tensor that it was extracted from.
     """
     builder = current_builder()
     analysis = Rewriter(builder, lambda op: None)  # which refines the copies' types
@@ -33,6 +34,6 @@ def inline(block: ir.Block, bound: dict[ir.Value, Tensor]) -> tuple[list[Op], Se
 
 
 def holder_of(value: ir.Value) -> ir.Value:
-    """The tensor that a condition is read from. Other values stay as they are."""
+    """The operand of the `tensor.extract` that gives a value, or else the value itself."""
     is_read = isinstance(value, ir.OpResult) and value.owner.name == "tensor.extract"
     return value.owner.operands[0] if is_read else value

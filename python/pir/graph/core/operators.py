@@ -20,7 +20,7 @@ class Operators:
     __array_priority__ = 1000  # makes NumPy's arrays and scalars defer to these
 
     def combine(self, name: str, left: Any, right: Any) -> Self:
-        """Applies a binary op. One of the operands is this."""
+        """Applies the binary `pd` op of that name. Either `left` or `right` is `self`."""
         raise NotImplementedError
 
     __add__, __radd__ = _forward("add"), _reflected("add")

@@ -50,7 +50,7 @@ def evaluating_with(evaluator: Evaluator) -> Iterator[None]:
 
 
 class Placeholder:
-    """Part of a pattern's template. An op that is applied to one gives another."""
+    """A variable or template in a pattern. Applying an op to one gives a template."""
 
     def within(self, definition: OpDef, args: dict[str, Any]) -> Placeholder:
         raise NotImplementedError
@@ -102,7 +102,7 @@ class Op:
     # The public members. The others serve the compiler's own rules and passes.
     __all__ = ("name", "args", "tensors", "results", "out", "again", "operation")
 
-    # So that assigning to an argument, which would not change the IR, fails.
+    # With slots, `op.axis = 1` fails. It would otherwise seem to edit the IR, and would not.
     __slots__ = ("args", "definition", "module", "notes", "operation", "results")
 
     def __init__(
@@ -114,7 +114,7 @@ class Op:
         self.module: ir.Module | None = None  # kept alive while a user holds this
 
     def __getattr__(self, name: str) -> Any:
-        if name in self.__slots__:  # not set yet, as while it is copied
+        if name in self.__slots__:  # a slot that is not set yet, as during `copy`
             raise AttributeError(name)
         try:
             return self.args[name]
@@ -176,7 +176,7 @@ class Op:
         }
 
     def call(self, function: Callable[..., T], **extra: Any) -> T:
-        """Passes a rule the arguments that it names. It may also name `op` and `out`."""
+        """Calls a rule, filling each parameter by name from the op's arguments, `op` or `out`."""
         return call_by_name(function, self.args | extra if extra else self.args, self)
 
     def __repr__(self) -> str:
@@ -244,7 +244,7 @@ def as_list(results: Any) -> list[Any]:
 
 
 def call_by_name(function: Callable[..., T], values: Mapping[str, Any], op: Op) -> T:
-    """Passes a function what its parameters name: one of the values, `op`, or a member of it."""
+    """Calls a function, filling each parameter by name: from `values`, as `op`, or from the op."""
     names = _parameters(function)
     return function(
         *[values[n] if n in values else op if n == "op" else getattr(op, n) for n in names]
@@ -257,7 +257,7 @@ def _parameters(function: Callable[..., Any]) -> tuple[str, ...]:
 
 
 def _normalize(argument: Argument, value: Any) -> Any:
-    """Rules see a dtype as a `DType`, and a list as a tuple."""
+    """Converts an argument to the form that rules expect: a `DType`, or a tuple for a list."""
     if value is None or value is REQUIRED or isinstance(value, Placeholder):
         return value
     if argument.kind == "dtype":

@@ -11,7 +11,7 @@ from pir.symbolic import Expr
 
 
 def operator_dtype(name: str, left: Any, right: Any) -> DType:
-    """For the binary `pd` op of this name, on tensors, arrays, numbers or sizes."""
+    """The dtype that a binary `pd` op computes in, on tensors, arrays, numbers or sizes."""
     dtype = promoted_dtype(left, right, 0.0) if name == "divide" else promoted_dtype(left, right)
     for number in (left, right):
         if isinstance(number, int) and not dtype.holds(number):
@@ -23,7 +23,7 @@ def operator_dtype(name: str, left: Any, right: Any) -> DType:
 
 
 def promoted_dtype(*operands: Any) -> DType:
-    """Python's numbers yield to arrays of their kind, and sizes count as Python's integers."""
+    """As in NumPy, a Python number takes the dtype of an array of its kind. A size is an `int`."""
     first = getattr(operands[0], "dtype", None)
     if isinstance(first, DType) and all(_fits(each, first) for each in operands[1:]):
         return first  # the usual case, quickly

@@ -35,9 +35,9 @@ class Patterns:
     """A set of rewrite patterns, which includes those of the given sets.
 
     A pattern is a function that returns an op's replacement, built by ordinary calls, or None to
-    decline. It takes what it names of its template's variables, the op's arguments, `op` and `out`,
-    which only tells the shape and dtype. Ops that it builds meet the patterns in turn, before they
-    reach the IR.
+    decline. Its parameters are filled by name, from its template's variables, the op's arguments,
+    `op` and `out`. Only the shape and dtype of `out` may be used. The patterns also apply to each
+    op that a pattern builds, before it reaches the IR.
     """
 
     __all__ = ("on",)  # the public members; `rewrite` serves the builders
@@ -67,7 +67,7 @@ class Patterns:
         return register
 
     def rewrite(self, op: Op) -> list[Any] | None:
-        """What the first pattern that applies gives."""
+        """The replacements from the first pattern that applies to the op, or None."""
         for patterns in self._included:
             if (results := patterns.rewrite(op)) is not None:
                 return results
@@ -86,7 +86,7 @@ class Patterns:
     def _run(self, pattern: Callable[..., Any], op: Op, bound: dict[str, Any]) -> Any:
         if len(self._nested) >= _MAX_DEPTH:
             if _moves_up_a_chain(self._nested):
-                return None  # the op has come far enough, and Python's stack is finite
+                return None  # stop here, before Python's stack overflows
             raise Error(f"is rewritten without end: {_name(pattern)} matches what it leads to")
         self._nested.append(op)
         try:
@@ -96,7 +96,11 @@ class Patterns:
 
 
 def _moves_up_a_chain(nested: Sequence[Op]) -> bool:
-    """Whether the later rewrites still reach new parts of the program, which a cycle does not."""
+    """Tells a deep but finite series of rewrites from a cycle.
+
+    In a finite one, such as a transpose that moves up a long chain, the later half of the nested
+    rewrites touches tensors of the program that the earlier half did not.
+    """
     newest = max((x.serial for x in nested[0].tensors), default=-1)
     earlier, later = (
         {x.serial for op in ops for x in op.tensors if x.serial <= newest and x.value is not None}
@@ -108,7 +112,7 @@ def _moves_up_a_chain(nested: Sequence[Op]) -> bool:
 def check_parameters(
     pattern: Callable[..., Any], root: OpDef, template: Template | None = None
 ) -> None:
-    """That the function takes only what a match can give it."""
+    """Checks that a match can fill each of the function's parameters."""
     check(callable(pattern), f"a pattern must be a function, not {pattern!r}")
     variables = sorted(template.variables) if template else []
     offered = dict.fromkeys([*variables, *(a.name for a in root.schema.args), "op", "out"])
@@ -123,7 +127,10 @@ def _name(pattern: Callable[..., Any]) -> str:
 
 
 class Rewriter(Analysis):
-    """Offers each op to `rewrite`, and leaves every type as exact as the analysis can make it."""
+    """Calls `rewrite` on each op in order, and replaces the op by what that returns.
+
+    It also makes every type as static as the analysis can.
+    """
 
     def __init__(self, builder: Builder, rewrite: Callable[[Op], Sequence[Any] | None]) -> None:
         super().__init__()
@@ -175,7 +182,9 @@ class Rewriter(Analysis):
                 value = self.builder.value(fact)
                 if value.type != result.type:
                     check_declared(result.type, fact, operation, self.builder)
-                is_long = fact.has_long_elements  # or each user would compute them again
+                # If so, its users read the value, rather than each compute the long expressions
+                # again.
+                is_long = fact.has_long_elements
                 self.facts[value] = Tensor.opaque(value) if is_long else fact
                 result.replace_all_uses_with(value)
             elif is_used(result):  # a size: its users are replaced in turn, or keep it alive

@@ -139,7 +139,7 @@ class Schema:
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
-        """Of every argument, in order."""
+        """The default of every argument, in order."""
         return {a.name: a.default for a in self.args}
 
     @cached_property
@@ -161,7 +161,10 @@ class Schema:
 
     @cached_property
     def results(self) -> tuple[Argument, ...]:
-        """Intermediate outputs only serve Paddle's own backward kernels, so the IR omits them."""
+        """The outputs that are in the IR.
+
+        Intermediate ones only serve Paddle's backward kernels.
+        """
         return tuple(output for output in self.outputs if output.name not in self.intermediate)
 
     @cached_property
@@ -170,14 +173,14 @@ class Schema:
 
     @cached_property
     def has_segments(self) -> bool:
-        """Whether the number of operands alone leaves open which is which."""
+        """Whether the op needs `operandSegmentSizes`, as it does with two variadic operands."""
         return sum(a.optional or a.kind in ("tensors", "sizes") for a in self.operands) > 1
 
 
 def bare_schema(
     full_name: str, args: Sequence[Argument], outputs: Sequence[Argument], doc: str = ""
 ) -> Schema:
-    """Of an op that has no YAML entry."""
+    """The schema of an op that has no YAML entry, such as a user's."""
     dialect, _, name = full_name.partition(".")
     kernel = Kernel(name, (), (), ALL_DTYPES, BACKENDS)
     return Schema(dialect, "", name, doc, (*args,), (*outputs,), (), (), {}, (), (), kernel, None)
@@ -283,7 +286,11 @@ class _Entry:
         return match
 
     def backward_schema(self, forward: Schema) -> Schema:
-        """Arguments and outputs are the forward op's, by name; `...` is all its attributes."""
+        """The schema of the gradient op that the `backward` field describes.
+
+        Its arguments and outputs are named after the forward op's, and `...` stands for all that
+        op's attributes.
+        """
 
         def chosen(
             text: str | None, default_names: list[str], among: dict[str, Argument]

@@ -38,14 +38,21 @@ def extract(tensor: Tensor, index: Sequence[Size | Scalar]) -> Scalar:
 
 
 def fail_unless(condition: Scalar, message: str) -> None:
-    """The kernel goes on after a failure, so what follows must be harmless either way."""
+    """Fails the call unless the condition holds.
+
+    The kernel still runs to its end, so the code after this must be safe when the condition fails.
+    """
     ir.Operation.create("cf.assert", [], [condition.value], {"msg": ir.StringAttr.get(message)})
 
 
 def generate(
     out: Tensor, body: Callable[..., Scalar], *reads: tuple[Tensor, Sequence[Size]]
 ) -> ir.Value:
-    """A tensor whose elements are `body` of what it reads. Its indices are `loops(out.rank)`."""
+    """A parallel `linalg.generic` over `loops(out.rank)`.
+
+    Each read is a tensor and an index in terms of those loops. `body` gets the elements that they
+    select, and returns the result's element.
+    """
     init = empty(out.shape, out.dtype)
     return _generic(out, init, out.rank, loops(out.rank), reads, lambda *xs: body(*xs[:-1]))
 
@@ -58,7 +65,10 @@ def accumulate(
     body: Callable[..., Scalar],
     *reads: tuple[Tensor, Sequence[Size]],
 ) -> ir.Value:
-    """Reduces over the loops that `written` lacks. `body` also takes the running value, last."""
+    """A `linalg.generic` that reduces over the loops which the result's index, `written`, lacks.
+
+    `body` gets the elements of the reads, and then the running value.
+    """
     init = generate(out, lambda: scalar.constant(identity, out.dtype))
     if any(tensor.size == 0 for tensor, _ in reads):
         return init

@@ -95,7 +95,10 @@ def _positions(x: Tensor, axis: int, item: Any) -> list[Tensor]:
 
 
 def _picked(x: Tensor, picks: dict[int, Tensor], in_place: bool) -> Tensor:
-    """The positions' axes come first, unless the key has them side by side."""
+    """Applies the advanced indices.
+
+    As in NumPy, their broadcast axes come first, unless the indices are adjacent in the key.
+    """
     others = [axis for axis in range(x.rank) if axis not in picks]
     positions = pd.broadcast_tensors([*picks.values()]) if len(picks) > 1 else [*picks.values()]
     out = pd.gather_nd(_permuted(x, [*picks, *others]), pd.stack(positions, -1))

@@ -24,7 +24,7 @@ Ints: TypeAlias = tuple[int, ...]
 Axes: TypeAlias = int | Sequence[int] | None  # None means all
 
 MAX_KNOWN_ELEMENTS = 64  # the analysis follows the elements of tensors up to this size
-_MAX_LENGTH = 100  # of a size that it follows. Those of real models stay below 20
+_MAX_LENGTH = 100  # of a size's expression; those of real models stay below 20
 _MAX_DATA_LENGTH = 16  # the same, if the size depends on data, so that little can be proved of it
 
 _ARRAYS = np.ndarray | np.generic
@@ -122,7 +122,10 @@ class Tensor(Operators):
 
     @classmethod
     def arriving(cls, value: ir.Value, shape: Sequence[Size | None]) -> Tensor:
-        """A value that no op's rule describes. Each None becomes a size of its own."""
+        """A tensor for a value that no rule describes.
+
+        Each None in `shape` becomes a new symbol.
+        """
         x = cls((), dtypes.as_dtype(value.type.element_type), value=value)
         x.shape = tuple(x.new_size(axis) if s is None else s for axis, s in enumerate(shape))
         return x
@@ -166,7 +169,10 @@ class Tensor(Operators):
         return axis % rank
 
     def elements_as_sizes(self) -> Sizes:
-        """The elements of a small integer tensor. The run reads those that are unknown or long."""
+        """The elements of a small integer tensor.
+
+        Unknown or long ones become symbols, read at run time.
+        """
         if self.data is not None:
             sizes = (e if isinstance(e, Expr) else _whole(e) for e in self.data.flat)
             return tuple(self._read(i) if is_long(s) else s for i, s in enumerate(sizes))
@@ -319,7 +325,7 @@ def is_obtainable(size: Size) -> bool:
 
 
 def is_long(size: object) -> bool:
-    """Whether the size should give way to a symbol.
+    """Whether a size's expression is so long that a new symbol should replace it.
 
     Each slice in a chain repeats the size before it, so their lengths would grow exponentially.
     """

@@ -34,7 +34,10 @@ class DistType:
 
 
 class Codec:
-    """Converts between attributes and Python objects, each once. It must not outlive a context."""
+    """Converts between attributes and Python objects, and caches both.
+
+    It must not outlive a context.
+    """
 
     def __init__(self) -> None:
         self._decode, self._encode = cache(self._decoded), cache(self._encoded)
@@ -109,7 +112,7 @@ def current_codec() -> Codec:
 
 @contextmanager
 def sharing_a_codec() -> Iterator[None]:
-    """Without this each op reads its mesh again, in time that grows with the number of ranks."""
+    """Makes all code meanwhile use one `Codec`, so that a large mesh is decoded only once."""
     token = _shared.set(Codec())
     try:
         yield

@@ -27,7 +27,7 @@ def block_size(size: Size, ranks: int) -> Size:
 
 
 def _position(atom: Atom) -> tuple[float, int]:
-    """Where its symbols first appear in the function."""
+    """A sort key, by where the atom's symbols first appear in the function."""
     found = [(math.inf, 0)]
     for symbol in atom.symbols:
         match symbol.origin:

@@ -18,7 +18,10 @@ from pir.symbolic import Size, replaced
 
 
 class LocalBuilder(CinnBuilder):
-    """Its methods work on this rank's blocks, along one axis of a mesh."""
+    """Builds ops on this rank's blocks.
+
+    In its methods `dim` is a tensor's axis, `axis` a mesh's.
+    """
 
     def __init__(self, entry: ir.Block, codec: Codec) -> None:
         super().__init__(entry, simplify)
@@ -39,14 +42,14 @@ class LocalBuilder(CinnBuilder):
     def pad_to_whole(
         self, x: Tensor, dim: int, value: float, mesh: ProcessMesh, axis: int
     ) -> Tensor:
-        """This rank's block in its place, and the value in that of the others."""
+        """Pads this rank's block to the whole size, with `value` where the other blocks lie."""
         (position,) = self.coordinate(mesh, axis).elements_as_sizes()
         before, after = position, mesh.shape[axis] - 1 - position
         low, high = (replaced([0] * x.rank, dim, n * x.shape[dim]) for n in (before, after))
         return cinn.pad(x, as_tensor(value, x.dtype), low, high)
 
     def as_partial(self, x: Tensor, reduction: str, mesh: ProcessMesh, axis: int) -> Tensor:
-        """Makes copies of x into parts whose reduction is x."""
+        """Turns a replicated x into partial values, whose reduction over the ranks is x."""
         if reduction not in ("sum", "prod"):
             return x
         is_first = cinn.equal(self.coordinate(mesh, axis), as_tensor(0, dtypes.int64))
@@ -55,7 +58,7 @@ class LocalBuilder(CinnBuilder):
     def fill_padding(
         self, x: Tensor, value: float, dim: int, whole: Size, sharding: Sharding
     ) -> Tensor:
-        """Puts the value beyond the end of a split axis, whose global size is `whole`."""
+        """Sets a block's padding to `value`. `whole` is the global size of the split axis."""
         mesh, axis, block = sharding.mesh, sharding.splits[dim], x.shape[dim]
         if block * mesh.shape[axis] == whole:
             return x

@@ -20,7 +20,10 @@ _patterns = Patterns(simplify)
 
 
 def primitives_of(function: ir.Operation) -> Graph:
-    """Decomposes. What ops demand of sizes is spelt out, since blocks would not show it."""
+    """Decomposes the function.
+
+    Checks on sizes become `cinn.require` now, while sizes are global.
+    """
     builder = CinnBuilder(functions.body(function), _patterns)
     builder.emits_checks = True
 
@@ -37,7 +40,10 @@ def primitives_of(function: ir.Operation) -> Graph:
 
 
 def _unshare_broadcasts(block: ir.Block) -> None:
-    """A broadcast with one user is sharded as that user likes, and only its operand ever moves."""
+    """Gives each user its own copy of a broadcast.
+
+    Each copy is then sharded as its user likes, and only the smaller operand is ever sent.
+    """
     for view in list(block.operations):
         if view.operation.name == cinn.broadcast.schema.full_name:
             for use in list(view.operation.result.uses)[1:]:
@@ -47,7 +53,10 @@ def _unshare_broadcasts(block: ir.Block) -> None:
 
 @_patterns.on(cinn.reshape)
 def keep_axes_of_positions(x: Tensor, shape: Sizes) -> Tensor | None:
-    """A lookup flattens its positions, and then only their first axis could be split."""
+    """Rewrites an embedding lookup to keep its index's axes, so that any of them can be split.
+
+    The decomposition flattens the index, after which only its first axis could be.
+    """
     if not (gather := x.made_by(cinn.gather)) or len(gather.axes) > 1:
         return None
     (axis,), spread = gather.axes, gather.indices[0].made_by(cinn.broadcast)

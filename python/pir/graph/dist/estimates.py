@@ -10,7 +10,7 @@ ASSUMED_SIZE = 16  # of a size that only the run knows
 
 
 def assumed_shape(shape: Sizes, named: Mapping[str, int] | None = None) -> tuple[int, ...]:
-    """With the given values for the sizes that inputs name, and a guess for the others."""
+    """The shape as numbers: the given values for named input sizes, and a guess for the others."""
     given = tuple(named.items()) if named else ()
     return tuple(size if isinstance(size, int) else _assumed(size, given) for size in shape)
 

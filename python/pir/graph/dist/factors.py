@@ -33,11 +33,11 @@ class Rule:
         RULES.update(dict.fromkeys(of, cls()))
 
     def factors(self, op: Op, ranks: int) -> Factors:
-        """For an axis of the mesh that has so many ranks."""
+        """The op's factors, for an axis of the mesh that has `ranks` ranks."""
         raise NotImplementedError
 
     def localize(self, op: Op, local: LocalOp) -> Tensor:
-        """Builds the result's block. This serves ops whose arguments say no more than its shape."""
+        """Builds the result's block. This default serves ops whose only sizes are in `shape`."""
         changes = {"shape": local.shape} if "shape" in op.args else {}
         return op.on(local.ready_to_reduce(), **changes)
 
@@ -52,7 +52,7 @@ class Rule:
         )
 
     def commutes_with(self, op: Op) -> Sequence[str]:
-        """The reductions that can wait until after the op, if all its operands await one."""
+        """The reductions for which partial operands give a partial result."""
         return ()
 
 
@@ -71,14 +71,14 @@ class LocalOp:
 
     @property
     def shape(self) -> Sizes:
-        """Of the result's block."""
+        """The shape of the result's block."""
         return local_shape(self.op.out.shape, self.result_sharding)
 
     def block_start(self, sharding: Sharding, dim: int, block: Size) -> Tensor:
         return self.builder.block_start(sharding.mesh, sharding.splits[dim], block)
 
     def filled(self, position: int, value: float) -> Tensor:
-        """An operand with a value in all its padding."""
+        """An operand's block, with all its padding set to `value`."""
         x, whole = self.operands[position], self.op.tensors[position].shape
         sharding = self.strategy.operands[position]
         for dim in sorted(sharding.splits):
@@ -86,7 +86,7 @@ class LocalOp:
         return x
 
     def ready_to_reduce(self) -> list[Tensor]:
-        """The operands, with padding that adds nothing along the factors that are reduced."""
+        """The operands' blocks, with the reduction's identity as the padding of reduced axes."""
         ready = []
         for x, whole, sharding in zip(
             self.operands, self.op.tensors, self.strategy.operands, strict=True

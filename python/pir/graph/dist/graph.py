@@ -49,7 +49,7 @@ class GraphOp:
         return is_on_host and any(x.data is None for x in self.operands)
 
     def set_operand(self, position: int, value: ir.Value) -> None:
-        """Changes the IR alone. The position is among `operands`, which leave out sizes."""
+        """Changes the operation, but not this node. `position` counts only tensor operands."""
         if self.operation.regions:
             replace_operands(self.operation, {self.operands[position].value: value})
         else:
@@ -104,7 +104,7 @@ class Graph:
         return operation.name == cinn.generate_shape.schema.full_name
 
     def sharding_of(self, x: Tensor) -> Sharding | None:
-        """What its type says. None is for a tensor that every rank has whole."""
+        """The sharding in x's type. None if every rank has all of x."""
         assert x.value is not None
         return self.codec.of_type(x.value.type)
 
@@ -159,7 +159,7 @@ def _check_strategy(node: GraphOp, strategy: OpSharding) -> None:
 
 
 def is_sharded(function: ir.Operation) -> bool:
-    """Whether the sharding passes have anything to do. Once it is localised, they have not."""
+    """Whether the sharding passes have anything to do. After `dist-localize` they have not."""
     operations, codec = functions.nested_operations(function), current_codec()
     has_blocks = any(map(codec.of_type, functions.body(function).arguments.types))
     if RANKS not in function.attributes:
@@ -170,7 +170,7 @@ def is_sharded(function: ir.Operation) -> bool:
 
 
 def replace_operands(root: ir.Operation, values: Mapping[ir.Value, ir.Value]) -> None:
-    """In an op and its regions."""
+    """Replaces uses of the given values, in an op and in its regions."""
     for operation in functions.nested_operations(root):
         for position, operand in enumerate(operation.operands):
             if operand in values:

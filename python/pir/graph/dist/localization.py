@@ -118,7 +118,7 @@ class _Localization:
         ir.Operation.create("scf.yield", [], list(map(self.builder.value, blocks)))
 
     def _emit(self, root: GraphOp) -> None:
-        """First makes those of its operands that every stage makes for itself."""
+        """Builds a node on blocks, after any operands that each stage recomputes for itself."""
         pending = [root]
         while pending:
             node = pending[-1]
@@ -144,12 +144,12 @@ class _Localization:
         return [RULES[op.definition].localize(op, LocalOp(self.builder, op, strategy, operands))]
 
     def _redirect_sizes(self, tensors: Sequence[Tensor]) -> None:
-        """Sizes that are read from these whole tensors are now read from their new values."""
+        """Points unsplit tensors at their new values, so that later sizes are read from those."""
         for x in tensors:
             x.value = self.builder.value(self.blocks[x])
 
     def _keep(self, node: GraphOp) -> list[Tensor]:
-        """An op that is no primitive moves here, and reads the new tensors and sizes."""
+        """Moves an op that is no primitive to the end, and gives it the new operands."""
         operation, values = node.operation, {}
         for value in functions.outer_operands(operation):
             if isinstance(value, ir.OpResult):

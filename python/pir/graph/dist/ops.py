@@ -26,7 +26,7 @@ ANNOTATIONS = (dist.shard_tensor, dist.reshard)
 def annotate(
     definition: OpDef, x: ir.Value, sharding: Sharding, result: Sharding | None = None
 ) -> ir.Value:
-    """Builds an op that has a `dist_attr`. `result` is what the type of its result says."""
+    """Builds an op that has a `dist_attr`. `result` is the sharding in its result's type."""
     codec = current_codec()
     type = codec.type(x.type, result)
     return create(definition.schema.full_name, type, [x], dist_attr=codec.attribute(sharding))
@@ -80,7 +80,7 @@ class Reshard(ShardTensor, of=dist.reshard):
 
 
 def _nearest_mesh(x: Tensor) -> ProcessMesh | None:
-    """That of the closest annotation that x is computed from."""
+    """The mesh of the closest annotation that x is computed from."""
     queue, seen = [x], {x}
     for tensor in queue:
         if annotation := tensor.made_by(*ANNOTATIONS):

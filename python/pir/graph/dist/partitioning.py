@@ -11,7 +11,7 @@ from pir.ir.passes import INLINING, run_pipeline
 
 
 def partition(module: ir.Module) -> int:
-    """Makes a sharded module the one that each rank runs. Gives their number, or else 0."""
+    """Turns a sharded module into the one that each rank runs. Gives the number of ranks, or 0."""
     if any(map(is_sharded, functions.defined_in(module.operation))):
         run_pipeline(module, *INLINING, "dist-pipeline")
     stated = functions.main_function(module.operation).attributes.get(RANKS)

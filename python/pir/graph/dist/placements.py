@@ -54,7 +54,7 @@ class Shard(Placement):
 
 @dataclass(frozen=True)
 class Replicate(Placement):
-    """Each rank has the same."""
+    """Each rank has the whole tensor."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Sharding(NamedTuple):
 
     @classmethod
     def checked(cls, x: Tensor, mesh: Any, placements: Any) -> Sharding:
-        """From what a user gives. As in Paddle, axes that have no placement replicate."""
+        """A sharding from a user's placements. As in Paddle, axes that have none replicate."""
         check_mesh(mesh)
         is_list = isinstance(placements, list | tuple)
         if not is_list or not all(isinstance(p, Shard | Replicate | Partial) for p in placements):
@@ -135,7 +135,7 @@ class Sharding(NamedTuple):
 
     @property
     def reduced(self) -> Sharding:
-        """With no reduction left to do."""
+        """This sharding, with `Replicate` in place of each `Partial`."""
         done = (REPLICATE if isinstance(p, Partial) else p for p in self.placements)
         return self._replace(placements=tuple(done))
 
@@ -153,7 +153,10 @@ class OpSharding(NamedTuple):
 
 
 def are_compatible(placements: Sequence[Placement]) -> bool:
-    """`dims_mapping` has room for one split of an axis, and unlike reductions do not commute."""
+    """Whether no axis of the tensor is split twice, and all partial placements reduce alike.
+
+    `dims_mapping` has room for only one split of an axis, and different reductions do not commute.
+    """
     dims = [p.dim for p in placements if isinstance(p, Shard)]
     reductions = {p.reduce_type for p in placements if isinstance(p, Partial)}
     return len(set(dims)) == len(dims) and len(reductions) <= 1

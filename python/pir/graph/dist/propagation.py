@@ -76,14 +76,14 @@ class _Propagation:
         self.strategies[node] = strategy
         for x, sharding in zip(node.results, strategy.results, strict=True):
             self.copies[x].append(sharding)
-        if not node.is_a(cinn.broadcast):  # whose user has the last word
+        if not node.is_a(cinn.broadcast):  # its user decides how a broadcast is sharded
             for wanted in zip(node.operands, strategy.operands, strict=True):
                 x, sharding = self._before_broadcast(*wanted)
                 if self.copies[x] and sharding not in self.copies[x]:
                     self.copies[x].append(sharding)
 
     def _mesh_for(self, node: GraphOp) -> ProcessMesh:
-        """Where its weights are; else where the least has to travel; else the latest stage."""
+        """The op's mesh: that of its weights, else that of the least traffic, else the latest."""
         placed = [x for x in node.operands if self.copies[x]]
 
         def drawbacks(candidate: Tensor) -> tuple[bool, int, int]:
@@ -114,7 +114,8 @@ class _Propagation:
             now = sum(map(self._bytes_to_bring, node.operands, strategy.operands))
             later = sum(map(self._bytes_to_finish, node.results, strategy.results))
             kept = sum(map(_keeps, by_axis(strategy), along_axes))
-            # Moving what could stay would repeat work, of which a view has none.
+            # Resharding an operand that could stay would make ranks repeat work, but a view has
+            # none.
             return now > 0 and kind_of(op) is not Kind.VIEW, now + later, -kept
 
         return min(combinations(op, mesh, options), key=drawbacks)
@@ -122,7 +123,8 @@ class _Propagation:
     def _is_worth_trying(
         self, node: GraphOp, option: AxisStrategy, found: Sequence[Placement], ranks: int
     ) -> bool:
-        if any(placement.is_partial() for placement in option.operands):  # or it is reduced twice
+        # Or it would be reduced twice.
+        if any(placement.is_partial() for placement in option.operands):
             is_sole_user = all(len(self.graph.users[x]) == 1 for x in node.operands)
             return is_sole_user and option.operands == tuple(found)
         if _keeps(option, found) or option.result == REPLICATE:
@@ -140,14 +142,14 @@ class _Propagation:
         return min(costs, default=0) * x.dtype.bytes
 
     def _bytes_to_finish(self, x: Tensor, sharding: Sharding) -> float:
-        """What a result leaves to send: for a reduction, or for the annotation that follows."""
+        """The bytes still to send for x: to reach the annotation after it, or else to reduce it."""
         users = self.graph.users[x]
         annotation = self.graph.annotation(users[0]) if len(users) == 1 else None
         target = annotation or sharding.reduced
         return routes.cost(assumed_shape(x.shape), sharding, target) * x.dtype.bytes
 
     def _broadcast_of(self, x: Tensor) -> Op | None:
-        """The broadcast that gives x, if its strategy is still open."""
+        """The broadcast that gives x, unless the program states that op's strategy."""
         node = self.graph.producers.get(x)
         if node and node.is_a(cinn.broadcast) and node not in self.stated:
             return node.primitive
@@ -157,7 +159,10 @@ class _Propagation:
         return op.x if (op := self._broadcast_of(x)) else x
 
     def _before_broadcast(self, x: Tensor, wanted: Sharding) -> tuple[Tensor, Sharding]:
-        """What has to move, so that x is as wanted: of a broadcast, only the operand."""
+        """The tensor to reshard so that x is as wanted, and its target sharding.
+
+        If x is a broadcast, that is its operand.
+        """
         if op := self._broadcast_of(x):
             return op.x, _refined(op, _replicated(op, wanted.mesh), [wanted]).operands[0]
         return x, wanted
@@ -178,7 +183,10 @@ class _Propagation:
             self.strategies[node] = _refined(op, self.strategies[node], placed)
 
     def _wants(self, user: GraphOp, x: Tensor) -> list[Sharding | None]:
-        """For each use of x by the node. None is for one that needs it whole on every rank."""
+        """The sharding that the user needs at each of its uses of x.
+
+        None means whole on every rank.
+        """
         if user.op and user.is_a(*ANNOTATIONS, dist.dtensor_to_local):
             return [self.graph.codec.sharding(user.op.dist_attr)]
         if user not in self.strategies:
@@ -200,7 +208,7 @@ class _Propagation:
 
 
 def _keeps(option: AxisStrategy, found: Sequence[Placement]) -> bool:
-    """Whether it leaves some operand split or partial as it is."""
+    """Whether the option takes some operand with the split or partial placement that it has."""
     return any(p == have != REPLICATE for p, have in zip(option.operands, found, strict=True))
 
 
@@ -209,7 +217,7 @@ def _replicated(op: Op, mesh: ProcessMesh) -> OpSharding:
 
 
 def _refined(op: Op, strategy: OpSharding, wanted: Sequence[Sharding]) -> OpSharding:
-    """Also split along each axis of the mesh on which the op is repeated, if its users agree."""
+    """Splits the op further along each mesh axis where it is replicated, if all users want that."""
     mesh = strategy.mesh
     arriving = [routes.arrival(sharding, mesh).placements for sharding in wanted]
     for axis, (first, *others) in enumerate(zip(*arriving, strict=True)):

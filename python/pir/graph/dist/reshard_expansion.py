@@ -56,7 +56,7 @@ def _expand(graph: Graph, builder: LocalBuilder, op: Op) -> None:
 
 
 class _Expansion:
-    """Of one reshard."""
+    """Builds the collectives for one reshard."""
 
     def __init__(self, builder: LocalBuilder, op: Op) -> None:
         self.builder, self.attribute, self.whole = builder, builder.codec.attribute, op.x
@@ -81,7 +81,7 @@ class _Expansion:
         return out
 
     def _on_mesh(self, x: Tensor, sharding: Sharding, target: Sharding) -> Tensor:
-        """The same block. Work on it now belongs to the sharding's mesh."""
+        """Converts a block there and back, which assigns later work on it to the sharding's mesh."""
         if sharding == target:
             return x
         return dist.dtensor_to_local(self._from_local(x, sharding), self.attribute(sharding))

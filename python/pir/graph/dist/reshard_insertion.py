@@ -71,7 +71,10 @@ class _Insertion:
                     yield _Need(position, Sharding.replicated(mesh, x.rank), is_plain=True)
 
     def _plain(self, x: Tensor, whole: Sharding) -> ir.Value:
-        """x whole, and with a plain type. There is only one, so that its sizes stay equal."""
+        """x replicated, in a type without an encoding.
+
+        All users share one, so its sizes stay equal.
+        """
         if (x, None) not in self.copies:
             copy = self._copy(x, whole)
             self.copies[x, None] = annotate(dist.dtensor_to_local, copy, whole)
@@ -93,7 +96,10 @@ class _Insertion:
         return self.copies[x, wanted]
 
     def _best_source(self, x: Tensor, current: Sharding, wanted: Sharding) -> Sharding:
-        """The least split copies are made first, since others can be cut from them."""
+        """The sharding of x from which `wanted` is cheapest to reach.
+
+        The least split copies are made first, since the others can be cut from them.
+        """
         ordered = sorted(
             self.wanted[x], key=lambda each: (each.mesh != current.mesh, len(each.splits))
         )
@@ -101,7 +107,10 @@ class _Insertion:
         return min(candidates, key=lambda each: routes.cost(assumed_shape(x.shape), each, wanted))
 
     def _weight_to_cut_again(self, x: Tensor, current: Sharding, wanted: Sharding) -> Tensor | None:
-        """A part of a weight's block is a weight too, and so gets packed."""
+        """The whole weight behind x, if its wanted block needs no communication.
+
+        Cutting that block from the weight itself makes it a weight too, which can then be packed.
+        """
         annotation = x.made_by(*ANNOTATIONS)
         if annotation is None or not is_whole_weight(annotation.x.value):
             return None

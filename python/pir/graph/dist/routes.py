@@ -31,7 +31,7 @@ class Step(NamedTuple):
 
     @property
     def collective(self) -> str | None:
-        """None if each rank has what it needs."""
+        """The collective that the step needs. None if each rank already has its new block."""
         if not self.axes:
             is_there = self.before.is_replicated and _includes(self.before.mesh, self.after.mesh)
             return None if is_there else "send"
@@ -49,7 +49,7 @@ class Step(NamedTuple):
 
 
 def traffic(collective: str, operand: float, ranks: int) -> float:
-    """What each rank of a group sends, by the best algorithms, given the size of its operand."""
+    """The elements that each rank of a group sends, by the best algorithm for the collective."""
     match collective:
         case "send":
             return operand
@@ -59,7 +59,10 @@ def traffic(collective: str, operand: float, ranks: int) -> float:
 
 
 def cost(shape: tuple[int, ...], source: Sharding | None, target: Sharding) -> float:
-    """In elements that a rank sends. None stands for a tensor that every rank has whole."""
+    """The elements that a rank sends to reshard a tensor.
+
+    A `source` of None is whole on every rank.
+    """
     return 0 if source is None or source == target else _cost(shape, source, target)
 
 
@@ -69,7 +72,10 @@ def _cost(shape: tuple[int, ...], source: Sharding, target: Sharding) -> float:
 
 
 def arrival(source: Sharding, mesh: ProcessMesh) -> Sharding:
-    """A tensor's sharding as it first reaches a mesh. Blocks only travel between equal shapes."""
+    """A tensor's sharding just after it is sent to a mesh.
+
+    Only one of equal shape keeps its splits.
+    """
     if mesh == source.mesh:
         return source
     if mesh.shape == source.mesh.shape:
@@ -97,7 +103,10 @@ def route(shape: tuple[int, ...], source: Sharding, target: Sharding) -> tuple[S
 
 
 def _search(shape: tuple[int, ...], source: Sharding, target: Sharding) -> tuple[Step, ...]:
-    """Dijkstra's. The order matters: splitting first makes the collectives after it smaller."""
+    """The cheapest steps, by Dijkstra's algorithm.
+
+    Their order matters: splitting first makes the later collectives smaller.
+    """
     serial = itertools.count()
     queue: list[tuple[float, int, int, Sharding, tuple[Step, ...]]] = [(0, 0, -1, source, ())]
     done = set()
@@ -121,7 +130,7 @@ def _steps_from(here: Sharding, target: Sharding) -> Iterator[Step]:
 
 
 def _merged(steps: tuple[Step, ...]) -> tuple[Step, ...]:
-    """One all-reduce over several axes sends less than one for each."""
+    """Merges consecutive all-reduces, since one over several axes sends less than one for each."""
     merged: list[Step] = []
     for step in steps:
         if merged and merged[-1].collective == step.collective == "all_reduce":

@@ -25,7 +25,7 @@ def _all_but(x: Tensor, whole: Sequence[int]) -> Labels:
 
 
 def _leading(op: Op, count: int) -> Factors:
-    """For an op that does the same for each position along its first axes."""
+    """The factors of an op that treats each position along its first `count` axes alike."""
     *operands, result = (_all_but(x, range(count, x.rank)) for x in (*op.tensors, op.out))
     return Factors(operands, result)
 
@@ -58,7 +58,7 @@ class Transpose(DataMovement, of=[cinn.transpose]):
 
 class Reshape(DataMovement, of=[cinn.reshape]):
     def factors(self, op: Op, ranks: int) -> Factors:
-        """Of axes that merge or part, only the first on each side can stay split."""
+        """Where axes merge or one divides, only the first axis on each side can stay split."""
         runs = symbolic.matching_axes(op.x.shape, op.shape)
         firsts = {old[0]: new[0] for old, new in runs if old and new}
         result = [axis if axis in firsts.values() else None for axis in range(op.out.rank)]
@@ -101,7 +101,7 @@ class Broadcast(Rule, of=[cinn.broadcast]):
         return is_equal and self.blocks_align([(op.x.shape, dim), (op.shape, axis)], ranks)
 
     def localize(self, op: Op, local: LocalOp) -> Tensor:
-        """Where only the run shows whether an axis repeats, the block is cut from the whole."""
+        """Where an operand's size may be 1 at run time, broadcasts in full and cuts out a block."""
         (x,), (operand,), result = local.operands, local.strategy.operands, local.result_sharding
         unsure = [
             axis
@@ -217,7 +217,10 @@ def _indexed(op: Op) -> tuple[Labels, Labels]:
 
 
 def _in_own_block(op: Op, local: LocalOp) -> tuple[list[Tensor], Tensor | None]:
-    """Indices into this rank's block of x, and which are really there. Bad ones stay bad."""
+    """The op's indices relative to this rank's block of x, and a mask of those inside the block.
+
+    An index that is out of range for the whole tensor becomes -1, so that it still fails the call.
+    """
     x, table = local.operands[0], local.strategy.operands[0]
     indices, is_mine = [], None
     for position, dim in enumerate(op.axes, len(op.tensors) - len(op.axes)):
@@ -247,7 +250,7 @@ class Gather(Rule, of=[cinn.gather]):
 
 
 class Scatter(Rule, of=[cinn.scatter]):
-    """An update that is not this rank's to make becomes one that changes nothing."""
+    """Each rank applies the updates in its own block, and turns the others into no-ops."""
 
     def factors(self, op: Op, ranks: int) -> Factors:
         table, positions = _indexed(op)

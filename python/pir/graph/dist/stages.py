@@ -21,17 +21,19 @@ class Stage:
 
 
 def mesh_of_branch(operation: ir.Operation) -> ProcessMesh | None:
-    """Of the `scf.if` that a stage has become."""
+    """The mesh of an `scf.if` that a stage has become, or None for any other op."""
     if operation.name == "scf.if" and MESH in operation.attributes:
         return current_codec().mesh(operation.attributes[MESH])
     return None
 
 
 class Schedule:
-    """All ranks go through the stages in one order, so no collective waits for a later one.
+    """Assigns ops to stages.
 
-    What follows from weights and sizes alone is in no stage. Each makes it for itself, since a
-    weight that came out of a branch could not be packed.
+    All ranks go through them in one order, so collectives cannot deadlock.
+
+    Ops that depend only on weights and sizes are in no stage. Each stage recomputes them, since a
+    weight that came out of an `scf.if` could not be packed.
     """
 
     def __init__(self, graph: Graph) -> None:
@@ -71,7 +73,7 @@ class Schedule:
             self._barrier = position
 
     def _open_stage(self, mesh: ProcessMesh | None, first: int) -> int:
-        """The position of the mesh's latest stage, if that is open and not before `first`."""
+        """The position of the mesh's latest stage. Adds one if that is closed or before `first`."""
         for position in range(len(self.stages) - 1, first - 1, -1):
             if self.stages[position].mesh == mesh:
                 if self.stages[position].is_closed:

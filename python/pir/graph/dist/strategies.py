@@ -26,7 +26,7 @@ class AxisStrategy(NamedTuple):
 
 
 def axis_strategies(op: Op, ranks: int) -> list[AxisStrategy]:
-    """Replicating comes first. It is the only one for an op that has no rule."""
+    """The op's strategies along one mesh axis. The first replicates, which needs no rule."""
     if (key := f"strategies for {ranks} ranks") not in op.notes:
         replicated = AxisStrategy((REPLICATE,) * len(op.tensors), REPLICATE)
         rule = RULES.get(op.definition)
@@ -35,7 +35,7 @@ def axis_strategies(op: Op, ranks: int) -> list[AxisStrategy]:
 
 
 def _allowed_by(rule: Rule, op: Op, ranks: int) -> Iterator[AxisStrategy]:
-    """One for each factor that can be split, then one for each reduction that can wait."""
+    """A strategy for each factor that can be split, and for each reduction that commutes."""
     operands, result, reduction = rule.factors(op, ranks)
     labelled = list(zip((op.out, *op.tensors), map(list, (result, *operands)), strict=True))
     for factor in dict.fromkeys(f for _, labels in labelled for f in labels if f is not None):

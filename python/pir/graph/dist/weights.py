@@ -137,7 +137,7 @@ def _cut(array: np.ndarray, sharding: Sharding, rank: int) -> np.ndarray | None:
 
 
 def _forget_pages(array: np.ndarray) -> None:
-    """Reading columns of a mapped file brings in all its pages, which no rank should keep."""
+    """Releases the pages of a mapped weight. Cutting out columns has touched all of them."""
     owner: Any = array
     while isinstance(owner, np.ndarray | memoryview):
         owner = owner.obj if isinstance(owner, memoryview) else owner.base

@@ -15,7 +15,7 @@ from pir.ir.dtypes import DType
 from pir.ir.locations import errors_at, layer_names
 from pir.ir.passes import function_pass
 
-# So many parts in ten to the power of so many digits, of a result's largest magnitude.
+# A pair (n, d) allows an error of n / 10**d times the result's largest magnitude.
 _TOLERANCES = {
     dtypes.bfloat16: (32, 3),
     dtypes.float16: (4, 3),

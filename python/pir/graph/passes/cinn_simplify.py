@@ -100,7 +100,7 @@ def drop_neutral_operand(op: Op, x: Tensor, y: Tensor, out: Tensor) -> Tensor | 
 
 @canonical.on(cinn.broadcast)
 def broadcast_of_units(x: Tensor, axes: Ints, shape: Sizes) -> Tensor | None:
-    """The operand of a broadcast has no axis of size 1, and some axis is really repeated."""
+    """Drops the operand's axes of size 1. A broadcast that repeats nothing becomes a reshape."""
     if x.shape == permuted(shape, axes) and len(real_axes(x.shape)) == len(real_axes(shape)):
         return cinn.reshape(cinn.transpose(x, inverse(axes)), shape)
     if 1 in x.shape:
@@ -158,7 +158,10 @@ def drop_retyping_and_back(x: Tensor, out: Tensor) -> Tensor:
 
 @simplify.on(cinn.slice)
 def slice_of_concat(x: Tensor, starts: Sizes, shape: Sizes, steps: Ints) -> Tensor | None:
-    """Takes a part back as it was. So arithmetic on complex numbers never interleaves theirs."""
+    """A slice that is exactly one part of a concat is that part.
+
+    So a chain of complex arithmetic never interleaves its real and imaginary parts.
+    """
     if (inner := x.made_by(cinn.concat)) and set(steps) == {1}:
         offsets = itertools.accumulate((part.shape[inner.axis] for part in inner.xs), initial=0)
         for part, offset in zip(inner.xs, offsets, strict=False):
@@ -179,7 +182,7 @@ def compute_before_broadcast(op: Op, out: Tensor) -> Tensor | None:
 
 
 def before_views(op: Op) -> Tensor:
-    """The op on what its operands are views of. Those of rank 0 stay as they are."""
+    """Applies the op to the sources of its operands, which are views. Those of rank 0 stay."""
     return op.on([x.op.x if x.rank and x.op else x for x in op.tensors])
 
 

@@ -19,7 +19,7 @@ def cinn_fold_scales(function: ir.Operation) -> None:
 
 
 def _per_channel(x: Tensor) -> Tensor | None:
-    """The weight of rank 0, or along the last axis, that x repeats."""
+    """The weight of rank 0 or 1 that x broadcasts along its last axis, or None."""
     if (spread := x.made_by(cinn.broadcast)) and spread.axes == (x.rank - 1,):
         x = spread.x if spread.x.shape == x.shape[-1:] else x
     elif x.is_static and x.rank > 1 and x.size == x.shape[-1] and is_weight(x):

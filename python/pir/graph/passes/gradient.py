@@ -72,7 +72,11 @@ def _source(name: str, values: dict[str, ir.Value], analysis: Analysis) -> Tenso
 
 
 class _Reverse:
-    """A branch or loop is built again for its gradient, since its values stay inside it."""
+    """Differentiates ops, including branches and loops.
+
+    The gradient of a branch or loop builds its body again, since the values inside are not visible
+    after it.
+    """
 
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis

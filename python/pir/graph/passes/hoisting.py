@@ -36,7 +36,7 @@ _FREE_IN_KERNELS = (cinn.broadcast, cinn.iota, cinn.constant)
 
 
 def is_weight(x: Tensor) -> bool:
-    """Whether the elements can be found while compiling, and without inventing very many."""
+    """Whether x can be computed while compiling, and is no huge broadcast, `iota` or constant."""
     return _is_known(x) and not _is_invented(x)
 
 
@@ -61,7 +61,11 @@ def _is_invented(x: Tensor) -> bool:
 
 
 def _can_evaluate(op: Op) -> bool:
-    """Invented elements are fine beside a weight of their shape, as when they scale it."""
+    """Whether NumPy should compute the op, once its operands are known.
+
+    A huge broadcast is accepted only in an elementwise op with a weight of its shape, since the
+    result is then no larger than that weight.
+    """
     rules = op.definition.rules
     if not getattr(rules, "evaluate", None) or not has_static_arguments(op) or rules.may_fail(op):
         return False
@@ -126,7 +130,10 @@ def run_hoisted(module: ir.Operation, weights: Weights) -> Weights:
 
 
 def _evaluate(function: ir.Operation, weights: Weights) -> list[np.ndarray | None]:
-    """An analysis that is told every element, so that sizes read from tensors fold too."""
+    """Computes a hoisted function's results, by an analysis that knows every tensor's elements.
+
+    So sizes that are read from tensors become numbers too.
+    """
     analysis = Analysis()
     *operations, end = (view.operation for view in functions.body(function).operations)
     last_user = {

@@ -56,7 +56,7 @@ class _Selection:
         return self.homes.get(value, self.chosen)
 
     def preferred_by(self, op: Op, x: Tensor) -> str:
-        """Where an operand would have the op run. Ops on constants and sizes alone are free."""
+        """An operand's vote for the op's backend: its home, unless all operands are known data."""
         return self.chosen if all(t.data is not None for t in op.tensors) else self.home(x.value)
 
     def visit_block(self, block: ir.Block) -> None:
@@ -91,7 +91,7 @@ class _Selection:
                 self.bring(operation, position, CPU if name in read_by_host else key.backend)
 
     def visit_primitive(self, operation: ir.Operation, definition: OpDef) -> None:
-        """Gradients and the like leave some among the `pd` ops. They follow their data."""
+        """Places a primitive among `pd` ops, as gradients leave them, where its operands are."""
         if self.chosen == CPU:
             if backend_of(operation) == GPU:
                 _write_backend(operation, CPU)
@@ -118,7 +118,7 @@ class _Selection:
         self.on_cpu.append(attributes.strings([operation.name, reason, *layers]))
 
     def visit_copy(self, copy: ir.Operation) -> None:
-        """One that the program asks for stays if it leads to another backend."""
+        """Keeps a `pd.memcpy` of the program's only if it leads to another backend."""
         source, result = copy.operands[0], copy.result
         wanted = destination(copy.attributes["dst_place_type"].value)
         if self.chosen == CPU or wanted == self.home(source):
@@ -156,7 +156,7 @@ class _Selection:
                 self.visit_block(block)
 
     def cross(self, *edges: Edge) -> None:
-        """A tensor that comes over several edges lives where the first one brings it."""
+        """A target of control flow lives where its first source does. Other sources are copied."""
         for edge in edges:
             for position, target in enumerate(edge.targets, edge.first):
                 home = self.homes.setdefault(target, self.home(edge.source.operands[position]))
@@ -173,7 +173,10 @@ class _Selection:
         return isinstance(x, Tensor) and x.data is None and not is_parameter(value)
 
     def copy(self, value: ir.Value, backend: str) -> ir.Value:
-        """Right after the value is made, where it serves every user, and no loop repeats it."""
+        """Inserts a copy right after the value's definition.
+
+        There all users can share it, and no loop repeats it.
+        """
         is_result = isinstance(value, ir.OpResult)
         place = ir.InsertionPoint.after if is_result else ir.InsertionPoint.at_block_begin
         stored = {"dst_place_type": attributes.integer(BACKENDS.index(backend))}
@@ -191,7 +194,10 @@ class _Selection:
 
 
 def _reason_for_cpu(op: Op, backend: str, results: list[Tensor]) -> str | None:
-    """None for work on the GPU, and for constants, which are no work."""
+    """Why the op is not on the GPU.
+
+    None if it is, or if it is a constant, which needs no kernel.
+    """
     kernel = op.definition.schema.kernel
     if results and all(x.data is not None for x in results):
         return None if all(x.constant is not None for x in results) else "it only computes sizes"

@@ -50,7 +50,7 @@ def _has_free_layout(x: Tensor) -> bool:
 
 
 def _undone(operands: Sequence[Tensor], perm: Ints) -> list[Tensor]:
-    """The operands in the layout from before the transpose."""
+    """The operands, transposed by the inverse of `perm`."""
     undone = [cinn.transpose(x, inverse(perm)) if x.rank else x for x in operands]
     for left_over in filter(None, (x.made_by(cinn.transpose) for x in undone)):
         left_over.notes[_SETTLED] = True
@@ -73,7 +73,7 @@ def through_concat(xs: Sequence[Tensor], axis: int) -> Tensor | None:
 
 @sink.on(cinn.gather)
 def through_gather(op: Op, x: Tensor, axes: Ints) -> Tensor | None:
-    """Only where that makes whole vectors move together."""
+    """Sinks a transpose only if the gather then reads whole contiguous rows."""
     perm, last = _common_perm([x]), x.rank - 1
     if not perm or perm[-1] == last or last in permuted(perm, axes):
         return None
@@ -99,7 +99,7 @@ def through_reduction(op: Op, x: Tensor, out: Tensor) -> Tensor | None:
 
 @sink.on(cinn.reshape)
 def through_reshape(x: Tensor, shape: Sizes) -> Tensor | None:
-    """Possible if the axes that the reshape merges are neighbours before the transpose too."""
+    """Sinks a transpose if the axes that the reshape merges are adjacent before it too."""
     if not (perm := _common_perm([x])):
         return None
     blocks = matching_axes(x.shape, shape)
@@ -119,7 +119,7 @@ def through_reshape(x: Tensor, shape: Sizes) -> Tensor | None:
 
 @sink.on(*ELEMENTWISE)
 def before_reshape(op: Op, out: Tensor) -> Tensor | None:
-    """Brings the op next to the one that makes its operand, which may take it as an epilogue."""
+    """Moves an elementwise op above a reshape, where it may become its producer's epilogue."""
     reshapes = [x.made_by(cinn.reshape) for x in op.tensors if x.rank]
     if not reshapes or not all(reshapes) or len({each.x.shape for each in reshapes if each}) > 1:
         return None

@@ -36,7 +36,10 @@ def cinn_thread_keys(module: ir.Operation) -> None:
 
 
 def draw_once(function: ir.Operation) -> None:
-    """Leaves one `cinn.new_key`, at the top. A copy of any other op then repeats its numbers."""
+    """Derives every key from one `cinn.new_key` at the top of the function.
+
+    A copy of a random op then gives the same numbers as the original, which gradients rely on.
+    """
     expand(function, _RANDOM_OPS.__contains__)
     if _draws_in(function):
         entry = functions.body(function)

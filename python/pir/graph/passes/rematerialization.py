@@ -8,13 +8,16 @@ from pir.graph.core.ops import OpDef, cinn
 
 
 class Rematerialization:
-    """Views are, and cheap work that reads no memory, such as a mask made from `iota`s."""
+    """Selects views, and cheap work that reads no memory, such as a mask made from `iota`s."""
 
     def __init__(self) -> None:
         self._costs: dict[Hashable, int] = {}  # of the tensors that are made without memory
 
     def visit(self, definition: OpDef, result: Hashable, operands: Iterable[Hashable]) -> bool:
-        """Whether this op is. Visit ops in order, and leave out operands that are constants."""
+        """Whether the op is rematerialised.
+
+        Visit ops in order, and leave constants out of `operands`.
+        """
         rules = definition.rules
         if rules.kind in (Kind.VIEW, Kind.ELEMENTWISE):
             cost = rules.cost + sum(self._costs.get(x, CHEAP + 1) for x in operands)

@@ -1,4 +1,4 @@
-"""Arithmetic on sizes is not worth a kernel."""
+"""Moves arithmetic on a few sizes to the host, since it is not worth a kernel."""
 
 from mlir import ir
 
@@ -66,7 +66,7 @@ class _ShapeFusions(Analysis):
 
 
 def _can_fall_back(op: Op) -> bool:
-    """`pd` lacks most arithmetic on bools, and has no single op for a hash."""
+    """Whether the host can run the op as `pd`, which lacks hashes and most arithmetic on bools."""
     if not works_on_scalars(op):
         return False
     if kind_of(op) is not Kind.ELEMENTWISE:

@@ -10,7 +10,10 @@ from pir.ir import dtypes, functions
 
 
 def specialize(function: ir.Operation, shapes: Mapping[str, Sequence[int | None]]) -> None:
-    """Sizes that share a name with a fixed one are fixed too. The next rewrite refines the rest."""
+    """Makes sizes of inputs static, and with them all sizes of the same names.
+
+    Only the arguments' types change. The next rewrite refines the others.
+    """
     if not isinstance(shapes, Mapping):
         raise Error(f"shapes must be a dict by the inputs' names, not a {type(shapes).__name__}")
     if not shapes:

@@ -17,7 +17,10 @@ _TYPICAL_SIDE = 256  # of an input image whose size is left open
 
 
 def choose(conv: Op, target: Target) -> tuple[Transform, Transform] | None:
-    """The forms make weights larger, which only pays where each is used for enough pixels."""
+    """The fastest transform for each axis by a cost model, or None to convolve directly.
+
+    A transform makes the weights larger, which only pays if each is used for enough pixels.
+    """
     if conv.strides != (1, 1) or conv.groups != 1 or conv.x.dtype is not dtypes.float32:
         return None
     *window, channels, outputs = map(static, conv.filter.shape)
@@ -41,7 +44,10 @@ def choose(conv: Op, target: Target) -> tuple[Transform, Transform] | None:
 
 
 def _candidates(window: int) -> list[Transform]:
-    """Eight points round more coarsely, so only wide windows, which gain the most, use them."""
+    """The transforms worth trying for one axis of a window.
+
+    Eight points lose more precision, so only wide windows, which gain the most, use them.
+    """
     forms = [Transform(window, 1, 1)]  # the direct one
     for width in sorted({-(-window // pieces) for pieces in (1, 2, 3)} - {1}):
         allowed = (points for points in NODES if width < points and (points < 8 or width > 3))
@@ -50,7 +56,7 @@ def _candidates(window: int) -> list[Transform]:
 
 
 def _typical(size: Size) -> int:
-    """For one image of a typical size, if the size is left open."""
+    """The size's value for one image with typical sides, if it is open."""
 
     def guess(symbol: symbolic.Symbol) -> int:
         is_batch = isinstance(symbol.origin, Dimension) and symbol.origin.axis == 0

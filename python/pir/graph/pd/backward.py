@@ -48,7 +48,11 @@ def derived(op: Op) -> list[Tensor]:
 
 
 def _forward_arguments(op: Op, forward: Schema, out_grad: Any) -> dict[str, Any]:
-    """Paddle leaves an input out if the op is linear in it, and then only its shape matters."""
+    """The forward op's arguments, from those of its gradient op.
+
+    Paddle leaves an input out if the op is linear in it. Only its shape matters then, so `out_grad`
+    stands in for it.
+    """
     given = dict(op.args)
     for input, output in forward.inplace.items():
         if output in forward.intermediate:  # batch norm's mean arrives as mean_out

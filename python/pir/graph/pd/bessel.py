@@ -18,7 +18,10 @@ _EXTREMES = case(f32[4].of(0, 1e-20, -1e4, 1e30))
 
 
 def _scaled(x: Tensor, order: int) -> Tensor:
-    """Each series has a variable of at most 1, so that float32 can hold its coefficients."""
+    """exp(-|x|) times the Bessel function of order 0 or 1.
+
+    The variable of each series is scaled to at most 1, so that float32 can hold its coefficients.
+    """
     is_small = cinn.abs(x) < _SWITCH
     small, large = choose(is_small, x, 0), choose(is_small, _SWITCH, cinn.abs(x))
     terms = [

@@ -75,7 +75,7 @@ class PdBuilder(Builder):
 
 
 class MixedBuilder(PdBuilder, CinnBuilder):
-    """Keeps the ops of every dialect whole, for programs that users build or differentiate."""
+    """Builds ops of any dialect without decomposing them, for tracing and differentiating."""
 
     def apply(self, op: Op) -> list[Any]:
         match op.definition.schema.dialect:
@@ -109,7 +109,7 @@ def _as_operand(op: Op, argument: Argument) -> Tensor:
 
 
 def _computed(size: Size) -> Tensor:
-    """A size as an int64 tensor of rank 0."""
+    """Builds the `pd` ops that compute a size, as an int64 tensor of rank 0."""
     return symbolic.evaluate(size, _of_atom, lambda number: known(number, dtypes.int64))
 
 

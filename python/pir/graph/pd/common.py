@@ -61,7 +61,11 @@ def aligned(*operands: Tensor) -> list[Tensor]:
 
 
 def promoted(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-    """Paddle's promotion: the wider dtype wins, but rank 0 yields within its own family."""
+    """Casts both to the dtype that Paddle computes in.
+
+    The wider dtype wins, except that a tensor of rank 0 takes the other's if both are floats, or
+    both integers.
+    """
 
     def priority(t: Tensor) -> tuple[bool, bool, bool, int]:
         return t.dtype.real.is_float, t.dtype is not dtypes.bool_, t.rank > 0, t.dtype.real.bits
@@ -111,7 +115,7 @@ def round_half_away(x: Tensor) -> Tensor:
 
 
 def normalized_axes(x: Tensor, axes: Sequence[int]) -> Ints:
-    """Sorted and non-negative. As in Paddle, none means all."""
+    """The axes, sorted and non-negative. As in Paddle, an empty list means all."""
     found = sorted(x.axis(axis) for axis in axes) if axes else range(x.rank)
     check(len(set(found)) == len(found), f"the axes {list(axes)} repeat")
     return tuple(found) if x.rank else ()
@@ -122,5 +126,5 @@ def reduced_shape(x: Tensor, axes: Ints, keepdim: bool) -> list[Size]:
 
 
 def spread(vector: Tensor, axis: int, x: Tensor) -> Tensor:
-    """One value for each slice of x along an axis, in the shape and dtype of x."""
+    """Broadcasts a vector along one axis of x, to x's shape and dtype."""
     return along(cinn.reshape(vector, [x.shape[axis]]).astype(x.dtype), axis, x.shape)

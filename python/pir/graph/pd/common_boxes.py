@@ -12,7 +12,7 @@ from pir.symbolic import Size, product
 
 
 def box_rows(x: Tensor, *counts: Size, width: int = 4) -> Tensor:
-    """Boxes that must have the given leading sizes, as the rows of a matrix."""
+    """Checks that x has the shape [*counts, width], and reshapes it to one row for each box."""
     require_same_shape(x.shape, (*counts, width), "the given and the expected boxes")
     return cinn.reshape(x, (product(counts), width))
 
@@ -20,7 +20,7 @@ def box_rows(x: Tensor, *counts: Size, width: int = 4) -> Tensor:
 def image_numbers(
     counts: Tensor | None, boxes: Size, images: Size | None = None
 ) -> tuple[Tensor, Size]:
-    """The image that each box is of, and the number of images. Without counts there is one."""
+    """The index of each box's image, and the number of images. Without `counts` there is one."""
     counts = filled([1], boxes, dtypes.int64) if counts is None else counts
     if images is not None:
         require_equal(counts.size, images, "has counts of boxes for {0} images, not {1}")
@@ -30,7 +30,8 @@ def image_numbers(
 def regions_of(op: Op) -> tuple[Tensor, list[tuple[Tensor, Tensor, int]]]:
     """Reads the arguments of an op that pools x in the bins of boxes.
 
-    Gives the image that each box is of, then down and across: the starts, the ends and the bins.
+    Gives the index of each box's image, and (starts, ends, number of bins) for the height and then
+    the width.
     """
     x, boxes = op.x, op.boxes
     check(x.rank == 4 and boxes.rank == 2, "needs images of rank 4 and a matrix of boxes")

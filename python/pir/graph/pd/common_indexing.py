@@ -14,13 +14,13 @@ _UNBOUNDED = 2**31 - 1  # Paddle writes an open end as this or more; every size 
 
 
 def wrapped(index: Tensor, size: Size) -> Tensor:
-    """`from_start`, for a tensor of positions."""
+    """Adds `size` to the negative positions, which count from the end."""
     check(index.dtype in (dtypes.int32, dtypes.int64), f"cannot index with {index.dtype}")
     return pd.where(index < 0, index + size, index)
 
 
 def listed(index: Tensor) -> Tensor:
-    """Paddle takes a list of positions as a column too."""
+    """The index as a vector. Paddle also accepts a matrix of one column."""
     if index.rank < 2:
         return index
     check(index.rank == 2, f"needs a list of positions, not {index}")
@@ -29,7 +29,10 @@ def listed(index: Tensor) -> Tensor:
 
 
 def take(x: Tensor, axis: int, positions: Tensor) -> Tensor:
-    """x at the positions of one axis, whose place their axes take. None may be negative."""
+    """NumPy's `take`: the axes of `positions` replace the given axis.
+
+    No position may be negative.
+    """
     count = positions.size
     index = along(cinn.reshape(positions, [count]), axis, replaced(x.shape, axis, count))
     return cinn.reshape(cinn.gather(x, [index], [axis]), replaced(x.shape, axis, *positions.shape))
@@ -45,18 +48,18 @@ def take_rows(x: Tensor, *positions: Tensor) -> Tensor:
 
 
 def pick(rows: Tensor, positions: Tensor) -> Tensor:
-    """Reads along the last axis."""
+    """NumPy's `take_along_axis`, on the last axis."""
     return cinn.gather(rows, [positions], [rows.rank - 1])
 
 
 def ranked(rows: Tensor, count: Size, descending: bool = False) -> list[Tensor]:
-    """The first elements of each row once it is sorted, and where they were."""
+    """The first `count` elements of each sorted row, and their original positions."""
     order = cinn.argsort(rows, [count], descending)
     return [pick(rows, order), order]
 
 
 def columns(x: Tensor) -> list[Tensor]:
-    """Takes the last axis apart."""
+    """The slices of x along its last axis, each without that axis."""
     check(x.rank, "needs an operand of rank 1 or more")
     *outer, count = x.shape
     count = static(count, f"the last size of {x}")
@@ -65,7 +68,7 @@ def columns(x: Tensor) -> list[Tensor]:
 
 
 def shifted(x: Tensor, axis: int, first: float) -> Tensor:
-    """Each element's predecessor along an axis."""
+    """x moved one place along an axis, with `first` in the place that this frees."""
     return narrow(pad_along(x, axis, 1, 0, first), axis, 0, x.shape[axis])
 
 
@@ -75,7 +78,7 @@ def if_negative(size: Size) -> Size:
 
 
 def from_start(position: Size, size: Size) -> Size:
-    """A position that may count from the end, as one that does not."""
+    """Adds `size` to a position if it is negative, and so counts from the end."""
     return position + size * if_negative(position)
 
 

@@ -22,7 +22,7 @@ class Draws:
         self._numbers = itertools.count()
 
     def natural(self, shape: Sequence[Size], bits: int = 63) -> Tensor:
-        """Integers below 2**bits."""
+        """Uniform integers in [0, 2**bits)."""
         key = cinn.threefry(self._key, known(next(self._numbers), dtypes.int64))
         positions = cinn.reshape(cinn.iota([product(shape)], 0), shape)
         return cinn.threefry(key, positions) & (2**bits - 1)

@@ -45,7 +45,10 @@ def convolve(op: Op, input: Tensor, filter: Tensor, strides: Ints) -> Tensor:
 @define_widened(name="depthwise_conv2d_grad")
 @define_widened(name="conv3d_grad")
 def convolve_grad(op: Op, input: Tensor, filter: Tensor, out_grad: Tensor) -> list[Tensor]:
-    """The decomposition would also compute the gradient of the padding, only to drop it."""
+    """Gives the input's gradient as a transposed convolution.
+
+    The derived rule would also compute the gradient of the padding, only to drop it.
+    """
     _, filter_grad = derived(op)
     space = channels_last(input, op.data_format).shape[1:-1]
     low, _ = spatial_paddings(op, space, filter.shape[2:])

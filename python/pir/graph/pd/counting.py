@@ -29,7 +29,7 @@ def masked_select(x: Tensor, mask: Tensor) -> Tensor:
 
 
 def _slices(x: Tensor, axis: Ints) -> tuple[Tensor, int, Tensor]:
-    """What to pick slices from, along which axis, and those slices as the rows of a matrix."""
+    """x or its flattened form, the axis to slice it along, and those slices as a matrix's rows."""
     check(len(axis) <= 1, f"needs one axis or none, not {list(axis)}")
     source, position = (x, x.axis(axis[0])) if axis and x.rank else (flat(x), 0)
     perm = list(range(source.rank))

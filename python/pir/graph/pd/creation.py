@@ -149,7 +149,7 @@ def memcpy(x: Tensor, dst_place_type: int) -> Tensor:
 
 
 def destination(place_type: int) -> str:
-    """Pinned memory, which is 2, is the CPU's."""
+    """The backend for a `dst_place_type`. Type 2 is pinned memory, which is the CPU's."""
     return GPU if place_type == BACKENDS.index(GPU) else CPU
 
 

@@ -67,7 +67,7 @@ _TRIANGLES = f64[2, 1, 4, 4].within(1, 2)
 def triangular_solve(
     x: Tensor, y: Tensor, upper: bool, transpose: bool, unitriangular: bool
 ) -> Tensor:
-    """Elimination leaves an upper triangle as it is, so a lower one is turned round first."""
+    """Reverses a lower triangle into an upper one, which Gaussian elimination leaves as it is."""
     check(min(x.rank, y.rank) >= 2, f"needs matrices, not {x} and {y}")
     if transpose:
         x, upper = x.mT, not upper

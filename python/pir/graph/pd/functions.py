@@ -18,7 +18,7 @@ _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)  # B2
 _ASYMPTOTIC = 10  # from here on, the series with those numbers are exact to float64
 _MAX_DERIVATIVE = 100  # of digamma; the coefficients of much higher ones overflow
 _STEEP = 80  # safely below where exp overflows, which is sooner than sinh and cosh do
-_HUGE = 1e9  # beside its square, 1 vanishes
+_HUGE = 1e9  # from here on, x * x + 1 rounds to x * x
 
 
 def _between(low: float, high: float, *special: float) -> list[Case]:

@@ -133,14 +133,14 @@ def _sizes(op: Op, space: Sequence[Size], scales: Sequence[Tensor]) -> list[Size
 
 
 def _scaled(size: Size, scale: Tensor) -> Size:
-    """Stays symbolic where floats multiply exactly."""
+    """floor(size * scale). It stays symbolic if the float product would be exact."""
     if scale.constant is not None and (sixteenths := scale.constant.item() * 16).is_integer():
         return size * int(sixteenths) // 16
     return (scale * size).astype(dtypes.int64).elements_as_sizes()[0]
 
 
 def _repeats(old: Size, new: Size, scale: Tensor | None) -> int | None:
-    """How often each element appears, if that is a power of two, for which floats are exact."""
+    """The factor by which an axis grows, if it is a power of two, for which floats are exact."""
     for times in (1, 2, 4, 8, 16, 32):
         if new == old * times and (scale is None or scale.constant == times):
             return times
@@ -148,7 +148,11 @@ def _repeats(old: Size, new: Size, scale: Tensor | None) -> int | None:
 
 
 def _step(op: Op, x: Tensor, old: Size, new: Size, scale: Tensor | None) -> Tensor:
-    """Rounds as Paddle's CPU kernels do, which also differ on where a single result lies."""
+    """The distance in the input between neighbours in the result.
+
+    It is rounded as by Paddle's CPU kernels, which also differ in where they sample for a result of
+    size 1.
+    """
     count = as_tensor(new, dtypes.float32)
     if op.align_corners:
         step = choose(count > 1, (old - 1) / (count - 1), 0)
@@ -219,7 +223,10 @@ def _antialiased(op: Op, x: Tensor, axis: int, places: Tensor, step: Tensor) -> 
 
 
 def _blend(x: Tensor, axis: int, step: Tensor, first: Tensor, weights: list[Tensor]) -> Tensor:
-    """A step of 1 copies, since even a weight of 0 would turn an infinity into NaN."""
+    """The weighted sum of neighbours along an axis.
+
+    A step of 1 copies instead, since even a weight of 0 would turn an infinity into NaN.
+    """
     reads = [_read(x, axis, first + offset) for offset in range(len(weights))]
     own = reads[(len(reads) - 1) // 2]
     total = pd.add_n([_weighted(read, axis, w) for read, w in zip(reads, weights, strict=True)])
@@ -229,9 +236,10 @@ def _blend(x: Tensor, axis: int, step: Tensor, first: Tensor, weights: list[Tens
 
 
 def _bilinear_bytes(op: Op, x: Tensor, sizes: Sequence[Size], steps: Sequence[Tensor]) -> Tensor:
-    """Truncating can turn the last bit into a whole step, so this rounds just as Paddle does.
+    """Resizes an integer image, with exactly Paddle's order of operations.
 
-    That places rows in float64 and columns in float32, and adds up the corners column by column.
+    The result is truncated, so an error in the last bit could change it by 1. Paddle places rows in
+    float64 and columns in float32, and adds up the corners column by column.
     """
     check(x.rank == 4, "can only resize integers along two axes")
     top, down = _linear_samples(op, cinn.iota(sizes[:1], 0, dtypes.float64), steps[0])

@@ -24,7 +24,7 @@ class KernelKey(NamedTuple):
 
 @cache
 def kernels() -> dict[str, Kernel]:
-    """By kernel name. Of the ops that share a kernel, one lists its dtypes and backends."""
+    """Every kernel, by name. Of the ops that share one, only one lists its dtypes and backends."""
     return {op.schema.kernel.func: op.schema.kernel for op in pd if op.schema.kernel.dtypes}
 
 

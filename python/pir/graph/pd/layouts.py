@@ -35,7 +35,7 @@ def format_argument(op: Op) -> str | None:
 
 
 def kernel_layout(op: Op) -> str | None:
-    """None if the op has no channel axis."""
+    """The layout that the op's decomposition runs in. None if it has no channel axis."""
     if (name := format_argument(op)) is None:
         return None
     own = op.args[name]
@@ -45,7 +45,7 @@ def kernel_layout(op: Op) -> str | None:
 
 
 def verify_layout(op: Op) -> None:
-    """Selection overrules a layout that the kernel lacks, as it does such a backend."""
+    """Accepts any known layout, since selection overrules one that the op's kernel lacks."""
     if (stated := _stated_layout(op)) is not None:
         check(format_argument(op), f"has a {LAYOUT}, but no data format")
         if stated != op.args[str(format_argument(op))]:
@@ -59,7 +59,7 @@ def channel_axis(x: Tensor, data_format: str) -> int:
 
 
 def transposed(x: Tensor, source: str, target: str) -> Tensor:
-    """From one layout to another."""
+    """x, transposed from one layout to another."""
     old, new = channel_axis(x, source), channel_axis(x, target)
     perm = [axis for axis in range(x.rank) if axis != old]
     return x if old == new else cinn.transpose(x, [*perm[:new], old, *perm[new:]])
@@ -75,7 +75,7 @@ def in_format(x: Tensor, data_format: str) -> Tensor:
 
 
 def _has_choice(op: Op, own: str) -> bool:
-    """Ops disagree on where "AnyLayout" has its channels, so it cannot be transposed from."""
+    """Whether the op obeys its `pir.layout`. Ops disagree on where "AnyLayout" has its channels."""
     return op.definition.rules.layouts is Layouts.EITHER and _ANY not in (own, _stated_layout(op))
 
 

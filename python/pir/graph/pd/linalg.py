@@ -13,7 +13,7 @@ from pir.graph.pd.common import broadcast_shape, broadcast_to, promoted, widened
 from pir.graph.pd.rules import define, define_widened
 from pir.symbolic import product
 
-_FIRST_OF_SIZE_3 = 9  # what this axis means to `cross`
+_FIRST_OF_SIZE_3 = 9  # to `cross`, axis 9 means the first axis of size 3
 
 
 @define(

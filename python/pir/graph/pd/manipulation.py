@@ -20,7 +20,7 @@ _OTHER_RANK = "but squeeze was compiled for another rank; fix that size when com
 
 
 def _may_be_a_code(size: Size) -> bool:
-    """Whether the run may give -1 or 0 here, meant as Paddle's codes rather than as a size."""
+    """Whether the size is read from a tensor, and so may be -1 (infer) or 0 (copy) at run time."""
     return any(isinstance(symbol.origin, Element) for symbol in symbolic.symbols_of(size))
 
 
@@ -43,7 +43,10 @@ def reshape(x: Tensor, shape: Sizes) -> Tensor:
     old = (*x.shape, *[0] * len(shape))
 
     def given(may_copy: Size) -> list[Size]:
-        """With 1 for the size to infer. A maximum is one atom, which keeps their product small."""
+        """The sizes, with 1 for the code -1 and the old size for 0.
+
+        Each is written as one maximum, which keeps the expression for their product short.
+        """
         return [
             maximum(size, flag, was * may_copy * (1 - minimum(maximum(size, -size), 1)))
             if size in (0, -1) or _may_be_a_code(size)
@@ -71,7 +74,7 @@ def _either(flag: Size, if_set: Size, otherwise: Size) -> Size:
 
 
 def _quotient(dividend: Sizes, divisor: Sequence[Size]) -> Size:
-    """Of two products. Cancelling first keeps the answer right when a shared size is 0."""
+    """product(dividend) // product(divisor). Common sizes cancel first, in case they are 0."""
     above, below = list(dividend), []
     for size in divisor:
         if size in above:
@@ -101,9 +104,10 @@ def flatten_grad(x: Tensor, out_grad: Tensor) -> Tensor:
     case(f32[2, 1, 3, 1], i64[2].of(1, -1)),
 )
 def squeeze(x: Tensor, axis: Sizes) -> Tensor:
-    """The rank cannot wait for the run: an open size goes exactly if its axis is named.
+    """Drops an axis of open size if `axis` names it, and keeps it if `axis` is empty.
 
-    That is Paddle's guess too when it exports. A call that proves it wrong fails.
+    The rank must be known while compiling. Paddle assumes the same when it exports, and a call that
+    proves it wrong fails.
     """
     if not all(isinstance(each, int) for each in axis):
         return _squeeze_at_run_time(x, axis)
@@ -124,7 +128,7 @@ def squeeze(x: Tensor, axis: Sizes) -> Tensor:
 
 
 def _squeeze_at_run_time(x: Tensor, axes: Sizes) -> Tensor:
-    """Each axis goes, so the reshape fails unless its size is 1."""
+    """Drops axes that only the run knows. The reshape fails unless their sizes are 1."""
     check(len(axes) <= x.rank, f"cannot drop {len(axes)} axes of {x}")
     shape, pending = list(x.shape), [_position(axis, x.rank) for axis in axes]
     while pending:
@@ -147,7 +151,7 @@ def unsqueeze(x: Tensor, axis: Sizes) -> Tensor:
 
 
 def _position(axis: Size, rank: int) -> Size:
-    """An axis that the run may give, and that may count from the end."""
+    """Checks an axis that may be symbolic or negative, and gives it as a non-negative one."""
     require_at_least(axis, -rank, f"axis {{0}} is out of range for a tensor of rank {rank}")
     require_at_least(rank - 1, axis, f"axis {{1}} is out of range for a tensor of rank {rank}")
     return axis % rank

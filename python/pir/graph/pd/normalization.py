@@ -17,7 +17,7 @@ _STATISTICS = f32[5].weight, f32[5].within(0.5, 2).weight
 
 
 def _standardized(x: Tensor, axes: Sequence[int], epsilon: float) -> Tensor:
-    """In two passes, which keeps the variance exact when the mean is large."""
+    """(x - mean) / deviation. The variance takes a second pass, so a large mean loses nothing."""
     centred = x - pd.mean(x, axes, True)
     return centred * pd.rsqrt(pd.mean(centred * centred, axes, True) + epsilon)
 

@@ -27,14 +27,13 @@ def define(
     layouts: Layouts = Layouts.OWN,
     vjp: Any = None,
 ) -> Callable[[F], F]:
-    """Gives the `pd` op that has the function's name its meaning, and the cases that test it.
+    """Registers the decomposition of the `pd` op that has the function's name, and its test cases.
 
-    The function takes those of the op's arguments that it names. For a mutable attribute, which is
-    an operand in the IR, the annotation chooses the form:
-
-    - `int`, `Ints`: it must be known at compile time.
-    - `Size`, `Sizes`: symbolic, and read from the operand at run time if need be.
-    - `Number`: a Python number if it is known, else a tensor of rank 0.
+    The function's parameters are filled by name, from the op's arguments. A mutable attribute is an
+    operand in the IR, and its annotation chooses the form in which the function gets it. With `int`
+    or `Ints` it must be known at compile time. With `Size` or `Sizes` it is symbolic, and read at
+    run time if need be. With `Number` it is a Python number if it is known, and else a tensor of
+    rank 0.
 
     With `widen`, the function sees half-precision tensors as float32, and its results are rounded
     once, at the end. `layouts` says in which layouts it takes an op's image and gives its result;

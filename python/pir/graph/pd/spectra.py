@@ -28,7 +28,7 @@ def svdvals(x: Tensor) -> Tensor:
 
 @define(case(f64[2, 6, 6]), case(f32[5, 5], "U"))
 def eigvalsh(x: Tensor, uplo: str) -> Tensor:
-    """Once a shift has made all of them positive, they are the singular values."""
+    """Shifts the matrix until its eigenvalues are positive, when they equal its singular values."""
     check_choice("uplo", uplo, ("L", "U"))
     matrix = _symmetric((x if uplo == "L" else x.mT).astype(dtypes.float64))
     shift = pd.max(pd.sum(cinn.abs(matrix), [-1]), [-1], True)

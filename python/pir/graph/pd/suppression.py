@@ -45,7 +45,7 @@ class _Candidates:
 
     @classmethod
     def of_regions(cls, bboxes: Tensor, scores: Tensor, counts: Tensor | None) -> "_Candidates":
-        """Each class has its own boxes, and the images have different numbers of them."""
+        """From boxes that differ by class, in images that have different numbers of them."""
         if counts is None:
             raise Error("needs rois_num with scores of rank 2")
         regions, classes = scores.shape
@@ -58,7 +58,7 @@ class _Candidates:
         return cls(padded, sources, box_rows(bboxes, regions, classes))
 
     def best_of_each_class(self, op: Op) -> "_Candidates":
-        """Sorted, and with no more places than the fullest class needs."""
+        """Sorts each class by score, and drops the places that every class leaves empty."""
         check(self.boxes.dtype is self.scores.dtype, "needs boxes and scores of one dtype")
         labels = cinn.iota(self.scores.shape, 1)
         is_object = pd.not_equal(labels, as_tensor(op.background_label, labels.dtype))
@@ -97,7 +97,10 @@ def _detections(found: _Candidates, order: Tensor, is_kept: Tensor) -> list[Tens
 
 
 def _stars(sample: Sample) -> Sample:
-    """Polygons for a case. They wind either way, and those of over four corners are concave."""
+    """Polygons for a test case.
+
+    They wind either way, and those of over four corners are concave.
+    """
     corners, coordinates = sample.shape[-1] // 2, []
     for i in range(1, math.prod(sample.shape[:-1]) + 1):
         x, y, turn = (i * math.sqrt(prime) % 1 * 3 for prime in (2, 3, 5))

@@ -37,7 +37,7 @@ def spellings(schema: Schema, argument: Argument) -> list[str]:
 
 
 def folded(name: str) -> str:
-    """The formats differ in case and underscores, as in `PriorBox` and `prior_box`."""
+    """A name in the form that both formats share, so that `PriorBox` matches `prior_box`."""
     return name.replace("_", "").lower()
 
 
@@ -77,7 +77,7 @@ class Call:
         return list(grouped_results(definition.schema, results).values())
 
     def arguments(self, definition: OpDef, /, **given: Any) -> dict[str, Any]:
-        """Those of a definition: the given ones, and the rest as the file has them."""
+        """A definition's arguments: the given ones, and the rest as the file has them."""
         schema = definition.schema
         found = {a.name: self.find(schema, a) for a in schema.args if a.name not in given}
         attributes = {name: x for name, x in found.items() if x is not None and not _is_operand(x)}
@@ -85,7 +85,10 @@ class Call:
         return read_arguments(schema, operands, attributes, given)
 
     def find(self, schema: Schema, argument: Argument) -> Any:
-        """An operand wins over an attribute, and a list with items over an empty one."""
+        """An argument's value.
+
+        An operand wins over an attribute, and a list with items over an empty one.
+        """
         if argument.type == "Place":
             return None
         names = spellings(schema, argument)

@@ -67,7 +67,7 @@ def convert(op: Operation, *operands: Any) -> list[Any]:
 
 
 def _as_declared(x: Any, declared: object) -> Any:
-    """Before 2.5 Paddle had no rank 0, and the ops that follow count on the shape [1]."""
+    """Reshapes a scalar to [1] if the file declares that, as Paddle did before 2.5."""
     if not isinstance(x, Tensor):
         return x
     check_limits(type_of(x).shape)
@@ -170,7 +170,7 @@ def scale(call: Call) -> Sequence[Any]:
 
 @converter("uniform_random", "randint")
 def evenly_drawn(call: Call) -> Sequence[Any]:
-    """Each has lost an attribute since, which Paddle's Python never set."""
+    """Refuses `seed` or `diag_num`, which today's ops lack, and Paddle's Python never set."""
     name = "seed" if call.op.type == "randint" else "diag_num"
     check(not call.attributes.get(name), f"has a {name}, which is not supported")
     return call.apply()

@@ -58,7 +58,10 @@ class Liveness:
         return set().union(*(self._block(block, live) for block in op.blocks))
 
     def _loop(self, op: Operation, live: set[Variable]) -> set[Variable]:
-        """Goes on from the last visit's answer, or nested loops would multiply the visits."""
+        """The variables that are live before a loop, by iterating to a fixed point.
+
+        It starts from the last visit's answer, or nested loops would multiply the visits.
+        """
         between_trips = self.after.setdefault(op, set())
         between_trips |= live
         condition = set(operands(op))

@@ -16,7 +16,10 @@ _BETWEEN = ("logical_not", "cast", "fill_constant", "assign_value")
 
 
 def normalize(ops: list[Operation]) -> list[Operation]:
-    """Afterwards every branch has two blocks, every loop one, and no other op any."""
+    """Joins the parts of each `if`.
+
+    Afterwards a branch has two blocks, a loop one, and others none.
+    """
     done: list[Operation] = []
     branch: _OpenBranch | None = None
     for op in ops:
@@ -48,7 +51,7 @@ def _normalize_op(op: Operation) -> None:
 
 
 class _OpenBranch:
-    """The last branch, while the ops after it may still be parts of it."""
+    """The latest branch, while the ops after it may still turn out to be parts of it."""
 
     def __init__(self, op: Operation) -> None:
         self.op, self.has_else = op, False
@@ -58,7 +61,10 @@ class _OpenBranch:
         self._note(op)
 
     def absorb(self, op: Operation) -> bool:
-        """Takes in the other side, or the choice of a result."""
+        """Merges the op into the branch if it is the else side or a `select_input`.
+
+        Says whether it was.
+        """
         if op.type == BRANCH and not self.has_else and self.truth.get(op.input("Cond")) is False:
             self.op.blocks[1] += op.blocks[0]
             self.has_else = True

@@ -82,7 +82,10 @@ class _Translator:
             self.emit(replace(node, build=partial(converters.convert, op)), effects.results(op))
 
     def control_flow(self, op: Operation, node: FileOp) -> None:
-        """Its results are the variables that it writes, and that are read later."""
+        """Translates a branch or loop.
+
+        Its results are the variables that it writes and that are live.
+        """
         written = dict.fromkeys(effects.written_in(op))
         variables = [each for each in written if each in self.liveness.after[op]]
         if op.type == BRANCH:
