@@ -41,7 +41,7 @@ def weight_of(x: Tensor) -> np.ndarray | None:
     if x.constant is not None:
         return _read_only(x.constant)
     check(x.value is not None or x.data is not None, f"{x} is not in the program, or no longer")
-    if not parameters.is_parameter(x.value):
+    if x.value is None or not parameters.is_parameter(x.value):
         return None
     parameter = x.value.owner.operation
     with session(parameter.context), at_users_line():

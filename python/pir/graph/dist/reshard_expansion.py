@@ -81,7 +81,7 @@ class _Expansion:
         return out
 
     def _on_mesh(self, x: Tensor, sharding: Sharding, target: Sharding) -> Tensor:
-        """Converts a block there and back, which assigns later work on it to the sharding's mesh."""
+        """Converts a block there and back, which puts later work on it on the sharding's mesh."""
         if sharding == target:
             return x
         return dist.dtensor_to_local(self._from_local(x, sharding), self.attribute(sharding))
