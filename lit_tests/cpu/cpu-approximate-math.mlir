@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --cpu-approximate-math | FileCheck %s
+// RUN: pir-opt %s --cpu-approximate-math %round_trip | FileCheck %s
 
 // CHECK-LABEL: llvm.func internal @pir.math.exp.v8f32({{.*}} attributes {always_inline
 //       CHECK: llvm.intr.fmuladd

@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --cpu-bind-buffers | FileCheck %s
+// RUN: pir-opt %s --cpu-bind-buffers %round_trip | FileCheck %s
 
 // CHECK-LABEL: llvm.func hidden @kernel.launch(%arg0: !llvm.ptr, %arg1: !llvm.ptr)
 //       CHECK: %[[X:.*]] = bufferization.to_tensor {{.*}} restrict

@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --cpu-legalize | FileCheck %s
+// RUN: pir-opt %s --cpu-legalize %round_trip | FileCheck %s
 
 // CHECK-LABEL: @calls_the_c_library
 //  CHECK-NEXT: llvm.call @erff(%arg0)
@@ -24,4 +24,20 @@ func.func @moves_only_bools_as_vectors(%bits: memref<4xi1>, %bytes: memref<4xi8>
   %a = memref.load %bits[%i] : memref<4xi1>
   %b = memref.load %bytes[%i] : memref<4xi8>
   return %a, %b : i1, i8
+}
+
+// CHECK-LABEL: @stores_a_bool_as_a_vector
+//  CHECK-NEXT: %[[LANE:.*]] = vector.broadcast %arg1 : i1 to vector<1xi1>
+//  CHECK-NEXT: vector.store %[[LANE]]
+func.func @stores_a_bool_as_a_vector(%bits: memref<4xi1>, %bit: i1, %i: index) {
+  memref.store %bit, %bits[%i] : memref<4xi1>
+  return
+}
+
+// CHECK-LABEL: @calls_the_c_library_for_each_lane
+// CHECK-COUNT-2: llvm.call @expm1(
+//  CHECK-NEXT: vector.from_elements
+func.func @calls_the_c_library_for_each_lane(%x: vector<2xf64>) -> vector<2xf64> {
+  %r = math.expm1 %x : vector<2xf64>
+  return %r : vector<2xf64>
 }

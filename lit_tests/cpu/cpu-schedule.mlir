@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --split-input-file --cinn-to-linalg --cpu-schedule=cpu=x86-64-v3 \
+// RUN: pir-opt %s --split-input-file --cinn-to-linalg --cpu-schedule=cpu=x86-64-v3 %round_trip \
 // RUN:   | FileCheck %s -DLANES=8 --implicit-check-not=linalg.generic
 // RUN: pir-opt %s --split-input-file --cinn-to-linalg --cpu-schedule=cpu=x86-64-v4 \
 // RUN:   | FileCheck %s -DLANES=16 --implicit-check-not=linalg.generic

@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --cpu-use-services | FileCheck %s
+// RUN: pir-opt %s --cpu-use-services %round_trip | FileCheck %s
 
 //       CHECK: module attributes {pir.checks = ["it went wrong"]}
 // CHECK-LABEL: @allocates_and_releases
@@ -29,5 +29,16 @@ llvm.func @reports_a_failure(%call: !llvm.ptr, %words: !llvm.ptr) attributes {pi
 //  CHECK-NEXT: memref.alloc
 llvm.func @not_plain(%call: !llvm.ptr, %words: !llvm.ptr) {
   %buffer = memref.alloc() : memref<4xf32>
+  llvm.return
+}
+
+// Upstream would lower the copy to a call of its own runtime library.
+// CHECK-LABEL: @copies_in_linalg
+//   CHECK-NOT: memref.copy
+//       CHECK: linalg.copy
+llvm.func @copies_in_linalg(%call: !llvm.ptr, %words: !llvm.ptr) attributes {pir.plain} {
+  %from = memref.alloca() : memref<4xf32>
+  %to = memref.alloca() : memref<4xf32>
+  memref.copy %from, %to : memref<4xf32> to memref<4xf32>
   llvm.return
 }

@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --split-input-file --linalg-pipeline=backend=gpu --cuda-schedule | FileCheck %s
+// RUN: pir-opt %s --split-input-file --linalg-pipeline=backend=gpu --cuda-schedule %round_trip | FileCheck %s
 
 // A thread moves 16 bytes at once. The launcher asks the runtime for the grid.
 // CHECK-LABEL: gpu.func @map0_exp_0(

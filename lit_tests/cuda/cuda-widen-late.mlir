@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --pd-select-kernels=backend=gpu --cuda-widen-late | FileCheck %s
+// RUN: pir-opt %s --pd-select-kernels=backend=gpu --cuda-widen-late %round_trip | FileCheck %s
 // RUN: pir-opt %s --cuda-widen-late | FileCheck %s --check-prefix=CPU
 
 // CHECK-LABEL: @sinks

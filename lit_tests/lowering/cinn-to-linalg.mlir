@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --split-input-file --cinn-to-linalg | FileCheck %s
+// RUN: pir-opt %s --split-input-file --cinn-to-linalg %round_trip | FileCheck %s
 
 // CHECK-LABEL: func @equal_kernels_share_a_function
 //       CHECK: call @[[EXP:[a-z_0-9]+]](%arg0
@@ -63,4 +63,15 @@ func.func @a_kernel_is_named_after_its_main_work(%x: tensor<6xf32>) -> tensor<3x
     cinn.yield %e : tensor<3x2xf32>
   }
   return %computed : tensor<3x2xf32>
+}
+
+// -----
+
+// Upstream's integers have no sign, so the signature notes it.
+// CHECK-LABEL: func @notes_where_uint8_was(
+//  CHECK-SAME: tensor<4xi8> {pir.dtype = "uint8"}, %{{.*}}: tensor<4xi8>)
+//       CHECK: arith.maxui
+func.func @notes_where_uint8_was(%x: tensor<4xui8>, %signed: tensor<4xi8>) -> tensor<4xui8> {
+  %r = cinn.maximum %x, %x : tensor<4xui8>, tensor<4xui8> -> tensor<4xui8>
+  return %r : tensor<4xui8>
 }

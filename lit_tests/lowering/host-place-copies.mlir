@@ -1,5 +1,5 @@
 // RUN: pir-opt %s --split-input-file --linalg-pipeline=backend=gpu --cuda-schedule \
-// RUN:   --host-place-copies | FileCheck %s --implicit-check-not=alloc_tensor
+// RUN:   --host-place-copies %round_trip | FileCheck %s --implicit-check-not=alloc_tensor
 
 // One copy serves both readers on the CPU, and the input that only the CPU reads gets none.
 // CHECK-LABEL: func.func @main

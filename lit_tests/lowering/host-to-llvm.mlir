@@ -1,5 +1,5 @@
 // RUN: pir-opt %s --split-input-file --verify-diagnostics --cinn-to-linalg --cpu-bind-buffers \
-// RUN:   --host-to-llvm | FileCheck %s --implicit-check-not=func.func
+// RUN:   --host-to-llvm %round_trip | FileCheck %s --implicit-check-not=func.func
 
 // The tables that the runtime gets, and that the code refers to by position.
 //      CHECK: module attributes

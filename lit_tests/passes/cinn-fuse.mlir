@@ -38,3 +38,27 @@ func.func @nothing_fuses_across_the_host(%x: !matrix) -> !matrix {
   %r = cinn.log %c : !matrix -> !matrix
   return %r : !matrix
 }
+
+// CHECK-LABEL: @a_view_is_copied_into_each_reader
+//       CHECK: cinn.fusion
+//  CHECK-NEXT:   cinn.transpose
+//  CHECK-NEXT:   cinn.exp
+//       CHECK: cinn.fusion
+//  CHECK-NEXT:   cinn.transpose
+//  CHECK-NEXT:   cinn.reduce_max
+func.func @a_view_is_copied_into_each_reader(%x: !matrix) -> (!matrix, tensor<64xf32>) {
+  %t = cinn.transpose %x {perm = [1, 0]} : !matrix -> !matrix
+  %e = cinn.exp %t : !matrix -> !matrix
+  %m = cinn.reduce_max %t {axis = [1]} : !matrix -> tensor<64xf32>
+  return %e, %m : !matrix, tensor<64xf32>
+}
+
+// CHECK-LABEL: @a_transpose_is_no_epilogue
+//       CHECK: cinn.matmul
+//  CHECK-NEXT: cinn.yield
+//       CHECK: cinn.transpose
+func.func @a_transpose_is_no_epilogue(%x: !matrix, %y: !matrix) -> !matrix {
+  %m = cinn.matmul %x, %y : !matrix, !matrix -> !matrix
+  %r = cinn.transpose %m {perm = [1, 0]} : !matrix -> !matrix
+  return %r : !matrix
+}

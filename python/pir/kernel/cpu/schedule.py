@@ -8,7 +8,7 @@ from pir.contract import signature as kernel_signature
 from pir.contract.backends import PLAIN, backend_of
 from pir.contract.targets import Target, stated_target, target_named
 from pir.contract.verifier import cpu_kernels
-from pir.ir import functions
+from pir.ir import functions, statistics
 from pir.ir.locations import with_place
 from pir.ir.passes import module_pass
 from pir.kernel.core import abi
@@ -52,7 +52,9 @@ def _schedule(function: ir.Operation, target: Target, checks: abi.Table) -> None
         kernel = read_kernel(function, sizes)
         plan = stage_plan.plan(kernel)
     except Unschedulable as reason:
+        statistics.count("num-plain", "Number of kernels left to the plain path")
         return _warn(function, f"takes the slow, plain path because of {reason}")
+    statistics.count("num-scheduled", "Number of kernels scheduled")
     with abi.launcher(function) as entry:
         launcher = Launcher(entry, kernel, sizes, target, checks)
         if plan:
