@@ -14,3 +14,11 @@ func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
   %g = pd.relu_grad %y, %y : tensor<?xf32>, tensor<?xf32> -> tensor<?xf32>
   return %g : tensor<?xf32>
 }
+
+// CHECK-LABEL: @a_body_in_linalg_becomes_primitives
+//  CHECK-NEXT: %[[ROOT:.*]] = cinn.sqrt %arg0 : tensor<4xf32> -> tensor<4xf32>
+//  CHECK-NEXT: return %[[ROOT]]
+func.func @a_body_in_linalg_becomes_primitives(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %y = "custom_op.root"(%x) : (tensor<4xf32>) -> tensor<4xf32>
+  return %y : tensor<4xf32>
+}

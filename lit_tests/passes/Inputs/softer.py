@@ -9,3 +9,13 @@ def softer(x, slope=1.0):
 @pir.custom_op
 def repeated(x, times: int):
     return pir.ops.tile(x, [times])
+
+
+@pir.custom_op(
+    body="""
+    func.func @body(%x: tensor<?xf32>) -> tensor<?xf32> {
+      %r = linalg.sqrt ins(%x : tensor<?xf32>) outs(%x : tensor<?xf32>) -> tensor<?xf32>
+      return %r : tensor<?xf32>
+    }"""
+)
+def root(x): ...

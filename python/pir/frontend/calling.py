@@ -16,6 +16,7 @@ from pir.graph.core.requirements import require_equal
 from pir.graph.core.tensor import Tensor
 from pir.graph.passes.parameters import name_of, parameters_in
 from pir.ir import functions
+from pir.ir.dtypes import DType
 from pir.symbolic import Size
 
 
@@ -38,7 +39,7 @@ def call(
         sizes: dict[str, Size] = {}
         shapes = functions.argument_shapes(function)
         bound = {
-            value: _fitted(given[name], name, Tensor.opaque(value), shape, sizes)
+            value: fitted(given[name], name, Tensor.opaque(value).dtype, shape, sizes)
             for value, name, shape in zip(entry.arguments, names, shapes, strict=True)
         }
         stored = {name: tracer.add_weight(name, x, may_rename=True) for name, x in weights.items()}
@@ -54,16 +55,16 @@ def _rename_weights(ops: Sequence[Op], renamed: Mapping[str, str]) -> None:
             parameter.attributes["parameter_name"] = ir.StringAttr.get(new)
 
 
-def _fitted(
-    given: Any, name: str, wanted: Tensor, shape: Sequence[int | str], sizes: dict[str, Size]
+def fitted(
+    given: Any, name: str, dtype: DType, shape: Sequence[int | str], sizes: dict[str, Size]
 ) -> Tensor:
     """Checks an input against its declared shape, and gives it with those sizes.
 
     `sizes` collects the value of each named size.
     """
-    x = as_operand(given, wanted.dtype)
-    if x is None or (x.dtype, x.rank) != (wanted.dtype, wanted.rank):
-        raise Error(f"input '{name}' must be {wanted.dtype}{list(shape)}, not {given!r}")
+    x = as_operand(given, dtype)
+    if x is None or (x.dtype, x.rank) != (dtype, len(shape)):
+        raise Error(f"input '{name}' must be {dtype}{list(shape)}, not {given!r}")
     needed = [
         s if isinstance(s, int) else sizes.setdefault(s, own)
         for s, own in zip(shape, x.shape, strict=True)

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, overload
 
 from pir.errors import Error, check
 from pir.frontend.arguments import apply, as_operand
+from pir.frontend.custom_bodies import Body
 from pir.frontend.custom_gradients import CustomGradient
 from pir.graph.core.ops import CUSTOM, Op, OpDef, as_list, custom_ops
 from pir.graph.core.schema import REQUIRED, Argument, bare_schema
@@ -24,8 +25,12 @@ _TYPES = {Tensor: "Tensor", bool: "bool", int: "int64_t", float: "double", str: 
 @overload
 def custom_op(function: F, /) -> F: ...
 @overload
-def custom_op(*, gradient: Callable[..., Any] | None = None) -> Callable[[F], F]: ...
-def custom_op(function: Any = None, *, gradient: Callable[..., Any] | None = None) -> Any:
+def custom_op(
+    *, gradient: Callable[..., Any] | None = None, body: str | None = None
+) -> Callable[[F], F]: ...
+def custom_op(
+    function: Any = None, *, gradient: Callable[..., Any] | None = None, body: str | None = None
+) -> Any:
     """Defines `custom_op.<name of the function>`, which is also what Paddle calls such an op.
 
     The function is its decomposition, and its annotations are the signature: `Tensor`,
@@ -36,9 +41,12 @@ def custom_op(function: Any = None, *, gradient: Callable[..., Any] | None = Non
     `gradient` replaces the gradient of the decomposition. It takes what it names of the op's
     arguments, `out`, and the result's gradient `grad`, or the list `grads` of those of all results.
     It returns a gradient, or None, for each tensor argument.
+
+    `body` is the text of an MLIR function, in linalg or other upstream dialects, that replaces the
+    function as the op's meaning. It takes a tensor for each argument, of rank 0 for a number.
     """
     if function is None:
-        return functools.partial(custom_op, gradient=gradient)
+        return functools.partial(custom_op, gradient=gradient, body=body)
     check(inspect.isfunction(function), f"an op must be a function, not {function!r:.100}")
     signature, hints = inspect.signature(function), typing.get_type_hints(function)
     name = f"{CUSTOM}.{function.__name__}"
@@ -46,7 +54,9 @@ def custom_op(function: Any = None, *, gradient: Callable[..., Any] | None = Non
     outputs = _outputs(name, hints.get("return", Tensor))
     definition = OpDef(bare_schema(name, args, outputs, inspect.getdoc(function) or ""))
     vjp = None if gradient is None else CustomGradient(gradient, definition.schema).vjp
-    definition.define(_Decomposition(function, vjp))
+    definition.define(
+        _Decomposition(function, vjp) if body is None else Body(body, definition.schema, vjp)
+    )
     custom_ops[function.__name__] = definition
 
     @functools.wraps(function)

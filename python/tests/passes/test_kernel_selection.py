@@ -62,3 +62,17 @@ def test_primitives_for_a_gpu_run_on_the_cpu(parse):
 def test_an_unknown_backend_in_the_ir_is_refused(parse):
     with pytest.raises(pir.Error, match=r'model.mlir:3.*unknown backend "tpu"'):
         parse(DET.replace("pd.det %x", 'cinn.det %x {pir.backend = "tpu"}'))
+
+
+@pytest.mark.parametrize("layout", ["NCHW", "NHWC"])
+def test_a_stated_layout_keeps_the_answer(parse, layout):
+    program = parse(f"""
+    !image = tensor<2x3x4x5xf32>
+    func.func @main(%x: !image, %c: tensor<3xf32>) -> !image {{
+      %r = pd.affine_channel %x, %c, %c {{data_layout = "NCHW", pir.layout = "{layout}"}}
+          : !image, tensor<3xf32>, tensor<3xf32> -> !image
+      return %r : !image
+    }}""")
+    x, c = np.arange(120, dtype=np.float32).reshape(2, 3, 4, 5), np.float32([1, 2, 3])
+    (found,) = pir.compile(program, optimize=False)(x, c)
+    np.testing.assert_array_equal(found, (x + 1) * c[:, None, None])

@@ -1,4 +1,4 @@
-// RUN: pir-opt %s --split-input-file --upstream-to-cinn 2>%t.log | FileCheck %s
+// RUN: pir-opt %s --split-input-file --upstream-to-cinn %round_trip 2>%t.log | FileCheck %s
 // RUN: FileCheck %s --check-prefix=LOG < %t.log
 
 // A zero start disappears, and sizes that only the run can compare are checked.
