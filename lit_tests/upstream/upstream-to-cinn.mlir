@@ -68,7 +68,7 @@ func.func @two_reductions(%x: !m, %start: !v) -> (!v, !v) {
 // CHECK-LABEL: @alternating_sum
 //  CHECK-NEXT: call @generic(%arg0, %arg1)
 //       CHECK: func.func private @generic({{.*}}pir.backend = "plain", pir.kernel
-//         LOG: structured.mlir:{{.*}} 'linalg.generic' op takes the slow, plain path because of a reduction by arith.subf
+//         LOG: upstream-to-cinn.mlir:{{.*}} 'linalg.generic' op takes the slow, plain path because of a reduction by arith.subf
 //     LOG-NOT: plain path
 func.func @alternating_sum(%x: !m, %start: !v) -> (!v, !v) {
   %r:2 = linalg.generic #rows ins(%x : !m) outs(%start, %start : !v, !v) {
