@@ -94,7 +94,11 @@ def test_what_cannot_be_raised_runs_and_needs_a_gradient(caplog):
 
 @pytest.mark.parametrize(
     ("y", "message"),
-    [(X, "has 3 steps by operand 0, and 2"), (Y[0], "input 'y' must be float32"), (Y > 0, "not bool")],
+    [
+        (X, "has 3 steps by operand 0, and 2"),
+        (Y[0], "input 'y' must be float32"),
+        (Y > 0, "not bool"),
+    ],
 )
 def test_a_wrong_operand_is_refused_at_its_line(product, y, message):
     with pytest.raises(pir.Error, match=rf"test_custom_bodies\.py:\d+.*{message}"):

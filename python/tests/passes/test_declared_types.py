@@ -36,7 +36,9 @@ def test_the_call_checks_the_size(parse, body):
         model(np.float32([1, 2]))
 
 
-@pytest.mark.parametrize("first", ["pd-simplify", "infer-shapes", "canonicalize", "cinn-simplify"])
+@pytest.mark.parametrize(
+    "first", ["pd-simplify", "infer-shapes", "canonicalize", "cinn-simplify", "cinn-to-pd"]
+)
 def test_an_earlier_pass_keeps_the_check(parse, first):
     (program := program_of(parse, "dropped")).run_passes(first)
     model = pir.compile(program, optimize=False)

@@ -33,7 +33,8 @@ def legalized(module: ir.Module) -> ir.Module:
         run_pipeline(module, "pd-expand{gradients}", "cinn-to-pd")
     elif pd.where not in definitions:
         return module
-    Rewriter(PdBuilder(functions.body(main)), _patterns.rewrite).run(main)
+    # `cinn-to-pd` leaves static sizes that it proved, and that the rules of `pd` cannot.
+    Rewriter(PdBuilder(functions.body(main)), _patterns.rewrite, trusts_types=True).run(main)
     return module
 
 

@@ -129,12 +129,18 @@ def _name(pattern: Callable[..., Any]) -> str:
 class Rewriter(Analysis):
     """Calls `rewrite` on each op in order, and replaces the op by what that returns.
 
-    It also makes every type as static as the analysis can.
+    It also makes every type as static as the analysis can. Where a declared type is more static
+    than that, it adds a check, unless `trusts_types` is set.
     """
 
-    def __init__(self, builder: Builder, rewrite: Callable[[Op], Sequence[Any] | None]) -> None:
+    def __init__(
+        self,
+        builder: Builder,
+        rewrite: Callable[[Op], Sequence[Any] | None],
+        trusts_types: bool = False,
+    ) -> None:
         super().__init__()
-        self.builder, self.rewrite = builder, rewrite
+        self.builder, self.rewrite, self.trusts_types = builder, rewrite, trusts_types
 
     def run(self, function: ir.Operation) -> Rewriter:
         with self.builder.building():
@@ -167,7 +173,7 @@ class Rewriter(Analysis):
     def refine_type(self, value: ir.Value, x: Tensor, operation: ir.Operation) -> None:
         if (declared := value.type) != (inferred := x.type):
             value.set_type(inferred)
-            if is_used(value):
+            if is_used(value) and not self.trusts_types:
                 check_declared(declared, x, operation, self.builder)
 
     def arrive(self, value: ir.Value, shape: Sequence[Size | None]) -> None:
@@ -180,7 +186,7 @@ class Rewriter(Analysis):
         for result, fact in zip(operation.results, replacements, strict=True):
             if isinstance(fact, Tensor) and is_used(result):
                 value = self.builder.value(fact)
-                if value.type != result.type:
+                if not self.trusts_types and value.type != result.type:
                     check_declared(result.type, fact, operation, self.builder)
                 # If so, its users read the value, rather than each compute the long expressions
                 # again.

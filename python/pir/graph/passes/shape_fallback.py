@@ -10,7 +10,7 @@ from pir.graph.core.rewriting import Rewriter
 from pir.graph.core.tensor import Tensor
 from pir.graph.passes.conversion import raise_to_pd
 from pir.graph.passes.regions import inline
-from pir.graph.pd.builder import PdBuilder
+from pir.graph.pd.builder import MixedBuilder
 from pir.graph.pd.kernel_key import kernels
 from pir.ir import functions
 from pir.ir.passes import function_pass
@@ -42,7 +42,7 @@ def shape_ops_fallback(function: ir.Operation) -> None:
         falling.remove(op.operation.result)  # a new value may get its address
         return raise_to_pd(op)
 
-    Rewriter(PdBuilder(functions.body(function)), fall_back).run(function)
+    Rewriter(MixedBuilder(functions.body(function)), fall_back).run(function)
 
 
 class _ShapeFusions(Analysis):
