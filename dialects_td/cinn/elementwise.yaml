@@ -152,6 +152,13 @@
   args: (Tensor x, DataType dtype)
   traits: UnaryElementWiseTrait
 
+- op: quantize
+  doc: >
+    The nearest integer, with halves going to the even one, wrapped into a dtype of 8 or 16 bits.
+    The result is arbitrary unless x is a float32 of a magnitude below 2^22.
+  args: (Tensor x, DataType dtype)
+  traits: UnaryElementWiseTrait
+
 - op: select
   doc: x where the condition holds, else y.
   args: (Tensor condition, Tensor x, Tensor y)

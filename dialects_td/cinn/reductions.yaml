@@ -17,14 +17,18 @@
   args: (Tensor x, int64_t[] axis = {}, bool keepdim = false, bool reduce_all = false)
 
 - op: matmul
-  doc: The products of [..., m, k] and [..., k, n] matrices. y has the batch axes of x, or none.
-  args: (Tensor x, Tensor y)
+  doc: >
+    The products of [..., m, k] and [..., k, n] matrices. y has the batch axes of x, or none.
+    With an accumulator, the operands may be narrower, and are widened to it as they are read.
+  args: (Tensor x, Tensor y, DataType accumulator = DataType::UNDEFINED)
 
 - op: conv
   doc: >
     Convolution without padding, over any number of spatial axes. x is [batch, space..., channels]
-    and the filter [window..., channels / groups, outputs].
-  args: (Tensor x, Tensor filter, int64_t[] strides, int64_t[] dilations, int64_t groups = 1)
+    and the filter [window..., channels / groups, outputs]. The accumulator is as for `matmul`.
+  args: >
+    (Tensor x, Tensor filter, int64_t[] strides, int64_t[] dilations, int64_t groups = 1,
+     DataType accumulator = DataType::UNDEFINED)
 
 - op: pool
   doc: The "max" or "sum" of each window of x, which is [batch, space..., channels]. No padding.

@@ -35,8 +35,17 @@
 - op: unpack
   doc: >
     Reads weights that are stored in panels of their last axis:
-    out[..., n] = x[n / width, ..., n % width], for n below `columns`.
-  args: (Tensor x, int64_t columns)
+    out[..., n] = x[n / width, ..., n % width], for n below `columns`. With an interleave of g, so
+    many rows lie side by side: out[..., k, n] = x[n / width, ..., k / g, n % width * g + k % g].
+  args: (Tensor x, int64_t columns, int64_t interleave = 1)
+
+- op: dequantize
+  doc: >
+    Reads narrow weights of the shape [..., depth, columns] as float32. An int32 holds eight signed
+    4-bit rows, the first in its lowest bits. The scales, [..., groups, columns], each multiply
+    as many neighbouring rows.
+  args: (Tensor x, Tensor scales)
+  optional: scales
 
 - op: iota
   doc: Each element is its own position along the axis.

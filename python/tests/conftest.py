@@ -131,3 +131,7 @@ def each_cluster(request, cluster, tmp_path_factory):
     options = "--allow-run-as-root", "--oversubscribe", "-x", "MPI4PY_LIBMPI=libmpi.so.40"
     only_here = "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"
     return Cluster(tmp_path_factory, mpiexec, *options, *only_here)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--exhaustive", action="store_true", help="run every op case in every form")

@@ -5,7 +5,7 @@ are called s0, s1, ... That is all a scheduler needs to know about the callers. 
 states its target (`targets.py`), which of its weights are packed, and its stages (`boundaries.py`).
 """
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mlir import ir
@@ -20,6 +20,7 @@ KERNEL = "pir.kernel"
 OPERATIONS = "pir.operations"  # how much arithmetic the kernel stands for
 OPAQUE = "pir.opaque"  # on a kernel that is loops already, such as a sort, and has no schedule
 PANEL_WIDTH = "pir.panel_width"  # on a weight that is packed as [panels, ..., so many columns]
+INTERLEAVE = "pir.interleave"  # beside it, if so many rows lie side by side in each column
 SIGNED = "pir.signed"  # on a size that may be negative
 # On a size that equals the one at this position unless it broadcasts. Schedules specialise on it.
 LIKELY_EQUAL = "pir.usually"
@@ -31,15 +32,25 @@ class SizeArgument:
     likely_equal: int | None
 
 
+@dataclass(frozen=True)
+class Panels:
+    width: int
+    interleave: int = 1
+
+    def notes(self) -> dict[str, ir.Attribute]:
+        interleaved = {INTERLEAVE: integer(self.interleave)} if self.interleave > 1 else {}
+        return {PANEL_WIDTH: integer(self.width)} | interleaved
+
+
 def write(
     kernel: ir.Operation,
     inputs: Sequence[TensorSpec],
     sizes: Sequence[SizeArgument],
     results: Sequence[TensorSpec],
     operations: Size,
-    packed: Container[int],
+    packed: Mapping[int, Panels],
 ) -> None:
-    """`packed` holds the positions of the inputs that are in panels."""
+    """`packed` has the inputs that are in panels, by position."""
 
     def shapes(tensors: Sequence[TensorSpec]) -> list[dict[str, ir.Attribute]]:
         return [
@@ -57,10 +68,7 @@ def write(
     kernel.attributes[KERNEL] = ir.UnitAttr.get()
     kernel.attributes[OPERATIONS] = ir.StringAttr.get(str(operations))
     functions.update_type(kernel)
-    layouts = [
-        note | {PANEL_WIDTH: integer(symbolic.static(x.shape[-1]))} if position in packed else note
-        for position, (x, note) in enumerate(zip(inputs, shapes(inputs), strict=True))
-    ]
+    layouts = [x | packed[i].notes() if i in packed else x for i, x in enumerate(shapes(inputs))]
     functions.annotate(kernel, "arg", layouts + notes)
     functions.annotate(kernel, "res", shapes(results))
 
@@ -78,10 +86,15 @@ def size_arguments(kernel: ir.Operation) -> list[SizeArgument]:
     ]
 
 
-def panel_widths(kernel: ir.Operation) -> dict[int, int]:
-    """Of the packed inputs, by position."""
-    each = enumerate(functions.annotations(kernel, "arg"))
-    return {position: notes[PANEL_WIDTH].value for position, notes in each if PANEL_WIDTH in notes}
+def packed_inputs(kernel: ir.Operation) -> dict[int, Panels]:
+    """By position."""
+    return {
+        position: Panels(
+            *(notes[name].value for name in (PANEL_WIDTH, INTERLEAVE) if name in notes)
+        )
+        for position, notes in enumerate(functions.annotations(kernel, "arg"))
+        if PANEL_WIDTH in notes
+    }
 
 
 def tensors(kernel: ir.Operation, of: str, sizes: Sizes) -> list[TensorSpec]:

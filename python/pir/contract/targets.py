@@ -2,11 +2,13 @@
 
 import platform
 import re
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, replace
 from functools import cache
 
 from mlir import ir
 
+from pir.contract.microkernels import MICROKERNELS, Microkernel
 from pir.errors import Error, check
 from pir.ir.dtypes import DType
 from pir.ir.tools import LLVM_TOOLS, run_tool
@@ -26,6 +28,7 @@ class Target:
     accumulators: int  # the vector registers that a tile may fill
     panels: tuple[int, ...]  # how many vectors wide a tile may be, the best first
     cache_bytes: int  # the smallest second-level cache among the family's common members
+    extensions: tuple[str, ...] = ()  # features of microkernels that only some members have
 
     # Tuning constants, which were measured on AVX2. A family overrides those that differ for it.
     in_flight: int = 9  # independent multiply-adds that hide their own latency
@@ -37,6 +40,29 @@ class Target:
     bytes_per_cycle: int = 8  # at which the cores together stream weights from memory
     winograd_blocks: tuple[int, int] = 12, 24  # tiles in a block, for few and for many weights
     winograd_cycles: int = 3  # to transform one vector at one point, with its loads and stores
+    conversion_cycles: int = 2  # for one pass over a vector that is measured, narrowed or rescaled
+    range_cycles: int = 30  # to turn a row's vectors of extremes into its step
+
+    @property
+    def name(self) -> str:
+        return "+".join((self.cpu, *self.extensions))
+
+    @property
+    def microkernels(self) -> list[Microkernel]:
+        """The best one first."""
+        return [k for k in _of_family(self) if k.feature in ("", *self.features, *self.extensions)]
+
+    @property
+    def llvm_features(self) -> str:
+        return ",".join(f"+{k.llvm_feature}" for k in self.microkernels if k.llvm_feature)
+
+    def microkernel_for(self, precision: str) -> Microkernel | None:
+        return next((each for each in self.microkernels if each.precision == precision), None)
+
+    def with_only(self, extensions: Container[str]) -> "Target":
+        return replace(
+            self, extensions=tuple(each for each in self.extensions if each in extensions)
+        )
 
     def lanes(self, dtype: DType) -> int:
         """Narrow dtypes get as many as float32, which they are mostly computed in."""
@@ -68,6 +94,10 @@ LINE_BYTES = 64
 _V3 = ("avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "movbe")
 _V4 = (*_V3, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")
 _KB = 1024
+# Its assembly shows a CPU's widest integer vectors.
+_WIDE_ADDITION = (
+    "define <64 x i8> @f(<64 x i8> %x) { %y = add <64 x i8> %x, %x\n ret <64 x i8> %y }"
+)
 
 # The best one first.
 AVX512 = Target("x86-64-v4", "x86_64", _V4, 64, 24, (4, 3, 2, 1), 1024 * _KB)
@@ -79,7 +109,19 @@ TARGETS = (AVX512, AVX2, SSE2, NEON)
 
 @cache
 def target_named(cpu: str) -> Target:
-    """The family of this machine ("native"), or of the CPU that LLVM knows by this name."""
+    """The family of this machine ("native"), or of the CPU that LLVM knows by this name.
+
+    Extensions may follow, as in "x86-64-v4+avx512_vnni".
+    """
+    if "+" in cpu:
+        stem, *extensions = cpu.split("+")
+        family = target_named(stem)
+        known = [kernel.feature for kernel in _of_family(family) if kernel.llvm_feature]
+        if unknown := sorted(set(extensions) - set(known)):
+            raise Error(
+                f"{stem} has no extension '{unknown[0]}'; it has: {', '.join(known) or 'none'}"
+            )
+        return replace(family, extensions=tuple(each for each in known if each in extensions))
     if cpu == "native":
         for target in TARGETS:
             if target.machine == platform.machine() and set(target.features) <= set(cpu_features()):
@@ -94,6 +136,35 @@ def target_named(cpu: str) -> Target:
     raise Error(f"LLVM knows no x86-64 or AArch64 CPU called '{cpu}'")
 
 
+@cache
+def extended_target(cpu: str) -> Target:
+    """The same, with every extension that this CPU has. A family's own name implies none."""
+    target = target_named(cpu)
+    if "+" in cpu or cpu in (each.cpu for each in TARGETS):
+        return target
+    optional = [kernel for kernel in _of_family(target) if kernel.llvm_feature]
+    if cpu == "native":
+        found = [kernel for kernel in optional if kernel.feature in cpu_features()]
+    else:
+        found = [kernel for kernel in optional if _probe(target.machine, cpu, _use_of(kernel))]
+    return replace(target, extensions=tuple(kernel.feature for kernel in found))
+
+
+def _of_family(target: Target) -> list[Microkernel]:
+    wanted = target.machine, target.vector_bytes
+    return [each for each in MICROKERNELS if (each.machine, each.vector_bytes) == wanted]
+
+
+def _use_of(kernel: Microkernel) -> str:
+    """LLVM IR that only compiles for a CPU with the instruction."""
+    lanes = kernel.vector_bytes // 4
+    wide, narrow = ("float", "bfloat") if kernel.weights.is_float else ("i32", "i8")
+    sums, parts = f"<{lanes} x {wide}>", f"<{lanes * kernel.interleave} x {narrow}>"
+    arguments = f"({sums} %s, {parts} %x, {parts} %y)"
+    call = f"%r = call {sums} @llvm.{kernel.intrinsic}{arguments}"
+    return f"define {sums} @f{arguments} {{ {call}\n ret {sums} %r }}"
+
+
 def stated_target(function: ir.Operation) -> Target | None:
     if (stated := function.attributes.get(TARGET)) is None:
         return None
@@ -102,15 +173,13 @@ def stated_target(function: ir.Operation) -> Target | None:
 
 
 def set_target(function: ir.Operation, target: Target) -> None:
-    function.attributes[TARGET] = ir.StringAttr.get(target.cpu)
+    function.attributes[TARGET] = ir.StringAttr.get(target.name)
 
 
-def _probe(machine: str, cpu: str) -> str | None:
-    """Assembly that shows the CPU's widest integer vectors, or None if LLVM does not know it."""
-    if not re.fullmatch(r"[\w.+-]+", cpu, re.ASCII):
+def _probe(machine: str, cpu: str, source: str = _WIDE_ADDITION) -> str | None:
+    """The assembly for some LLVM IR, or None if LLVM does not know the CPU or cannot compile it."""
+    if not re.fullmatch(r"[\w.-]+", cpu, re.ASCII):
         return None
-    source = b"define <64 x i8> @f(<64 x i8> %x) { %y = add <64 x i8> %x, %x\n ret <64 x i8> %y }"
-    done = run_tool(
-        [LLVM_TOOLS / "llc", f"-mtriple={machine}", f"-mcpu={cpu}"], source, check=False
-    )
+    command = [LLVM_TOOLS / "llc", f"-mtriple={machine}", f"-mcpu={cpu}"]
+    done = run_tool(command, source.encode(), check=False)
     return None if done.returncode or done.stderr else done.stdout.decode()

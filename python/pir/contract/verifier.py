@@ -1,11 +1,13 @@
 """Checks that a kernel states its contract properly. Kernels may have been written by hand."""
 
+import math
+
 from mlir import ir
 
 from pir.contract import signature
 from pir.contract.backends import GPU, backend_of
 from pir.contract.boundaries import BOUNDARY, COPY, Boundary
-from pir.contract.signature import KERNEL, LIKELY_EQUAL, OPERATIONS, PANEL_WIDTH
+from pir.contract.signature import INTERLEAVE, KERNEL, LIKELY_EQUAL, OPERATIONS, PANEL_WIDTH
 from pir.contract.targets import stated_target
 from pir.errors import Error, check
 from pir.ir import functions
@@ -49,9 +51,11 @@ def _verify_tensor(type: ir.Type, notes: dict[str, ir.Attribute]) -> None:
     shape = notes.get(functions.SHAPE, functions.shape_attribute(type.shape))
     if not functions.fits_type(shape, type.shape):
         raise Error(f"needs a {functions.SHAPE} that fits the kernel's {type}")
-    if (width := notes.get(PANEL_WIDTH)) is not None:
-        is_last_size = isinstance(width, ir.IntegerAttr) and type.shape[1:][-1:] == [width.value]
-        if not is_last_size or not type.has_static_shape:
+    if PANEL_WIDTH in notes:
+        factors = [notes[name] for name in (PANEL_WIDTH, INTERLEAVE) if name in notes]
+        are_counts = all(isinstance(each, ir.IntegerAttr) and each.value > 0 for each in factors)
+        is_panels = are_counts and type.has_static_shape and type.rank > len(factors)
+        if not is_panels or math.prod(each.value for each in factors) != type.shape[-1]:
             raise Error(f"needs a {PANEL_WIDTH} that is the last size of static panels, not {type}")
 
 

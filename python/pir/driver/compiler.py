@@ -12,9 +12,10 @@ import numpy as np
 from mlir import ir
 
 from pir import _collector_paused
-from pir.contract.backends import Backend
+from pir.contract.backends import CPU, Backend
+from pir.contract.targets import stated_target
 from pir.driver import cache, resuming, units
-from pir.errors import Error
+from pir.errors import Error, check
 from pir.frontend.program import Program, check_program
 from pir.graph.dist.attributes import RANKS
 from pir.graph.dist.graph import is_sharded
@@ -22,9 +23,12 @@ from pir.graph.dist.partitioning import partition
 from pir.graph.dist.weights import weights_of_rank
 from pir.graph.passes.final_squeezes import SQUEEZED
 from pir.graph.passes.hoisting import Weights
+from pir.graph.passes.narrowing.products import check_precision
+from pir.graph.passes.narrowing.weights import check_storage
 from pir.graph.passes.specialization import specialize
 from pir.ir import functions
 from pir.ir.context import session
+from pir.ir.pass_options import format_options
 from pir.ir.passes import INLINING, run_pipeline
 from pir.kernel.core import abi
 from pir.kernel.cpu import machine_code, toolchain
@@ -39,6 +43,37 @@ PHASES = ("fusing", "lowering", "scheduling", "generating code")
 OnPhase = Callable[[str, ir.Module], None]  # called as each phase begins
 
 
+@dataclasses.dataclass(frozen=True)
+class _Choices:
+    """All that the code depends on, beside the program."""
+
+    backend: Backend
+    optimize: bool
+    winograd: bool
+    precision: str
+    weights: str
+    check_accuracy: bool
+
+    def __post_init__(self) -> None:
+        if self.check_accuracy and not self.optimize:
+            raise Error("the plain path has no fusions whose accuracy could be checked")
+        check_precision(self.precision)
+        check_storage(self.weights)
+        check(self.backend.name == CPU or not self.is_narrow, "only the CPU has low precision")
+
+    @property
+    def is_narrow(self) -> bool:
+        return (self.precision, self.weights) != ("float32", "float32")
+
+    def cinn_pipeline(self) -> str:
+        flags = {
+            name: bool(getattr(self, name)) for name in ("optimize", "winograd", "check_accuracy")
+        }
+        target = {"backend": self.backend.name, "cpu": self.backend.cpu.name}
+        narrow = {"precision": self.precision, "weights": self.weights}
+        return f"cinn-pipeline{format_options(flags | target | narrow)}"
+
+
 def compile(
     program: Program,
     target: str = "cpu",
@@ -47,6 +82,8 @@ def compile(
     shapes: Mapping[str, Sequence[int | None]] | None = None,
     optimize: bool = True,
     winograd: bool = True,
+    precision: str = "float32",
+    weights: str = "float32",
     check_accuracy: bool = False,
     memory_limit: int | None = None,
     timeout: float | None = None,
@@ -58,6 +95,8 @@ def compile(
     or "cuda:emulate"; those for GPUs may end in "+tf32". `shapes` fixes sizes of inputs;
     None leaves one open. `optimize=False` takes the plain path: no fusion, vectors or threads.
     `winograd=False` computes convolutions directly, so that an input only affects its windows.
+    `precision` is the arithmetic of products with weights: "float32", "bfloat16" or "int8".
+    `weights` only narrows their storage, to "bfloat16", "int8" or "int4".
     With `check_accuracy`, a call fails at the first fusion that differs from the plain path.
     `threads`, `memory_limit`, `timeout` and `seed` are as `pir.runtime.Model` describes them.
     """
@@ -67,6 +106,8 @@ def compile(
         shapes=shapes,
         optimize=optimize,
         winograd=winograd,
+        precision=precision,
+        weights=weights,
         check_accuracy=check_accuracy,
     )
     return Model(artifact, threads, memory_limit, timeout, seed)
@@ -93,6 +134,8 @@ def build_artifacts(
     shapes: Mapping[str, Sequence[int | None]] | None = None,
     optimize: bool = True,
     winograd: bool = True,
+    precision: str = "float32",
+    weights: str = "float32",
     check_accuracy: bool = False,
     on_phase: OnPhase = lambda phase, module: None,
     reuse: bool = True,
@@ -100,9 +143,8 @@ def build_artifacts(
 ) -> Iterator[Artifact]:
     """One for each rank, of one code. Unless it may `reuse` cached ones, all `PHASES` run."""
     check_program(program)
-    if check_accuracy and not optimize:
-        raise Error("the plain path has no fusions whose accuracy could be checked")
     backend = backend_named(target)
+    choices = _Choices(backend, optimize, winograd, precision, weights, check_accuracy)
     source, program = program._source, program.clone()
     with session():
         resuming.resume(program, backend.name, check_accuracy)
@@ -114,24 +156,23 @@ def build_artifacts(
         ranks = partition(program.module)
     if ranks and not backend.can_shard:
         raise Error("a sharded program can only be compiled for the CPU")
-    choices = backend, optimize, winograd, check_accuracy
     is_under_mpi = ranks > 1 and not every_rank
     processes = 1 if is_under_mpi else usable_cores()  # not every MPI survives a fork
     with_weights = None
     for rank in [mpi.join(ranks).rank] if is_under_mpi else range(ranks or 1):
         with session():
-            weights: Weights = program.weights
+            own: Weights = program.weights
             if ranks:
-                weights = weights_of_rank(program.module.operation, program.weights, rank)
+                own = weights_of_rank(program.module.operation, program.weights, rank)
             program.module.operation.write_bytecode(bytecode := io.BytesIO())
-        key = cache.key_of(bytecode.getvalue(), weights, (*choices, rank))
+        key = cache.key_of(bytecode.getvalue(), own, (choices, rank))
         if not reuse or (artifact := cache.fetch(key)) is None:
             if with_weights is None:
                 artifact, with_weights = _build(
-                    program.clone(), weights, *choices, on_phase, reuse, processes
+                    program.clone(), own, choices, on_phase, reuse, processes
                 )
             else:
-                artifact = with_weights(weights)
+                artifact = with_weights(own)
             artifact = dataclasses.replace(artifact, rank=rank, ranks=ranks or 1)
             cache.store(key, artifact)
         yield dataclasses.replace(artifact, source=source, metadata=dict(program.metadata))
@@ -149,21 +190,19 @@ def backend_named(target: str) -> Backend:
 def _build(
     program: Program,
     weights: Weights,
-    backend: Backend,
-    optimize: bool,
-    winograd: bool,
-    check_accuracy: bool,
+    choices: _Choices,
     on_phase: OnPhase,
     reuse: bool,
     processes: int,
 ) -> tuple[Artifact, Callable[[Weights], Artifact]]:
     """Also gives a function that joins the same code with other weights."""
-    target = backend.cpu
-    module, options = program.module, f"optimize={int(optimize)} cpu={target.cpu}"
+    module, backend, optimize = program.module, choices.backend, choices.optimize
     with session(), _collector_paused():
         on_phase("fusing", module)
-        fusing = f"{options} backend={backend.name} winograd={int(winograd)}"
-        _fuse(module, fusing, check_accuracy)
+        _fuse(module, choices)
+        stated = stated_target(functions.main_function(module.operation))
+        target = backend.cpu.with_only(stated.extensions if stated else ())
+        options = f"optimize={int(optimize)} cpu={target.name}"
         inputs, outputs = _signature(functions.main_function(module.operation))
         with_hoisted = program.clone().module
         resuming.keep_only(module, functions.main_function(module.operation))
@@ -176,7 +215,7 @@ def _build(
             gc.collect(0)  # the garbage of the passes, now that this delays nobody else
             on_phase("generating code", module)
             run_pipeline(module, f"linalg-to-llvm-pipeline{{{options}}}")
-            host_code = machine_code.emit_object(module.operation, target.machine, target.cpu)
+            host_code = machine_code.emit_object(module.operation, target)
             tables = module.operation.attributes
             prepare = partial(_prepare, with_hoisted, [name.value for name in tables[abi.WEIGHTS]])
             prepared = prepare(weights)  # while other processes compile kernels
@@ -192,7 +231,7 @@ def _build(
         checks=checks,
         launches=tuple(Launch(kernel, tuple(layers)) for kernel, *layers in labels),
         machine=target.machine,
-        cpu_features=target.features,
+        cpu_features=(*target.features, *target.extensions),
         metadata={},
         gpu=device.gpu,
     )
@@ -205,13 +244,15 @@ def _prepare(module: ir.Module, names: Sequence[str], weights: Weights) -> tuple
     return place([_stored(prepared[name]) for name in names])
 
 
-def _fuse(module: ir.Module, options: str, check_accuracy: bool) -> None:
+def _fuse(module: ir.Module, choices: _Choices) -> None:
     """A program that was saved with its fusions keeps them, since its user may have edited them."""
     ops = {op.name for op in functions.nested_operations(module.operation)}
     if "cinn.fusion" in ops:
-        passes = [*(["accuracy-check"] if check_accuracy else []), "pd-to-cinn", "cinn-widen-sums"]
+        check(not choices.is_narrow, "the program has been fused, so its precision is settled")
+        checking = ["accuracy-check"] if choices.check_accuracy else []
+        passes = [*checking, "pd-to-cinn", "cinn-widen-sums"]
     else:
-        passes = [f"cinn-pipeline{{{options} check-accuracy={int(check_accuracy)}}}"]
+        passes = [choices.cinn_pipeline()]
     run_pipeline(module, *INLINING, *passes, "cinn-thread-keys")
 
 

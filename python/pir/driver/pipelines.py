@@ -10,6 +10,8 @@ from pir.contract.backends import CPU
 from pir.contract.targets import target_named
 from pir.ir.passes import pipeline
 
+SIMPLIFYING = "cse", "cinn-propagate-layout", "cinn-fold-scales"
+
 
 @pipeline
 def dist_pipeline() -> list[str]:
@@ -31,21 +33,27 @@ def cinn_pipeline(
     check_accuracy: bool = False,
     backend: str = CPU,
     winograd: bool = True,
+    precision: str = "float32",
+    weights: str = "float32",
 ) -> list[str]:
     """From `pd` to `cinn`: decomposes, and if optimising also lays out, folds, packs and fuses."""
     select = f"pd-select-kernels{{backend={backend}}}"
     pack = f"cpu-pack-weights{{cpu={cpu} winograd={int(winograd)}}}"
+    narrowing = [
+        f"cinn-quantize{{precision={precision} cpu={cpu} winograd={int(winograd)}}}",
+        f"cinn-narrow-weights{{weights={weights}}}",
+    ]
     if not optimize:
-        return ["upstream-to-cinn", "pd-expand", select, "pd-to-cinn", "cinn-widen-sums"]
+        is_narrow = (precision, weights) != ("float32", "float32")
+        as_tuned = [*SIMPLIFYING, *narrowing] if is_narrow else []  # so that it rounds the same
+        return ["upstream-to-cinn", "pd-expand", select, "pd-to-cinn", *as_tuned, "cinn-widen-sums"]
     return [
         "upstream-to-cinn",
         "pd-expand",
         select,
         "pd-to-cinn",
-        "cse",
-        "cinn-propagate-layout",
-        "cinn-fold-scales",
-        pack if backend == CPU else "cuda-widen-late",
+        *SIMPLIFYING,
+        *([*narrowing, pack] if backend == CPU else ["cuda-widen-late"]),
         "cse",
         "cinn-hoist-weights",
         "cinn-build-groups",
@@ -57,10 +65,23 @@ def cinn_pipeline(
 
 @pipeline
 def linalg_pipeline(
-    *, optimize: bool = True, cpu: str = "native", backend: str = CPU, winograd: bool = True
+    *,
+    optimize: bool = True,
+    cpu: str = "native",
+    backend: str = CPU,
+    winograd: bool = True,
+    precision: str = "float32",
+    weights: str = "float32",
 ) -> list[str]:
     """From `pd` to upstream dialects alone: kernels in linalg, and a host function."""
-    fusing = cinn_pipeline(optimize=optimize, cpu=cpu, backend=backend, winograd=winograd)
+    fusing = cinn_pipeline(
+        optimize=optimize,
+        cpu=cpu,
+        backend=backend,
+        winograd=winograd,
+        precision=precision,
+        weights=weights,
+    )
     return [*fusing, "cinn-thread-keys", "cinn-to-linalg", "cse"]
 
 

@@ -37,7 +37,7 @@ def name_by_content(module: ir.Operation, target: Target, optimize: bool) -> Non
         inner = functions.nested_operations(kernel) if "cf.assert" in text else ()
         # The code refers to a message by its position in the module's table.
         messages = [checks.position(op.attributes["msg"]) for op in inner if op.name == "cf.assert"]
-        digest = hashlib.sha256(repr((text, messages, target.cpu, optimize)).encode()).hexdigest()
+        digest = hashlib.sha256(repr((text, messages, target.name, optimize)).encode()).hexdigest()
         work = name.rstrip("0123456789_")
         kernel.attributes[abi.SYMBOL] = ir.StringAttr.get(f"{work}_{digest[:24]}")
     checks.save()
@@ -91,12 +91,12 @@ def _compile(unit: ir.Module, target: Target, optimize: bool) -> _Compiled:
 
     schedule.log.addFilter(hold_back)
     try:
-        _manager(*launcher_passes(optimize, target.cpu)).run(unit.operation)
+        _manager(*launcher_passes(optimize, target.name)).run(unit.operation)
     finally:
         schedule.log.removeFilter(hold_back)
     has_tensors = any(plain.BODY_IN_LINALG in op.attributes for op in unit.body.operations)
     _manager(*conversion_passes(has_tensors)).run(unit.operation)
-    return _Compiled(machine_code.emit_object(unit.operation, target.machine, target.cpu), log)
+    return _Compiled(machine_code.emit_object(unit.operation, target), log)
 
 
 # A pass manager gathers its patterns on its first run, which takes longer than a small kernel.

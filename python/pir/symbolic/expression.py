@@ -13,19 +13,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias
-from weakref import WeakValueDictionary
 
 from pir.errors import Error
+from pir.symbolic.interning import Interned
 
 # What a `Call` may name. They simplify by arithmetic on `Expr`s, so `functions.py` defines them.
 FUNCTIONS: dict[str, Callable[..., Size]] = {}
 
 
-_interned: WeakValueDictionary[object, Any] = WeakValueDictionary()
 memoized = lru_cache(maxsize=1 << 12, typed=True)
 
 
-class Atom:
+class Atom(Interned):
     """A factor that polynomial arithmetic cannot look into."""
 
     text: str
@@ -51,8 +50,8 @@ class Symbol(Atom):
     ) -> Self:
         # MLIR's values raise an error if they are compared with anything else.
         key = name, low, high, type(origin), origin
-        if (self := _interned.get(key)) is None:
-            self = _interned[key] = super().__new__(cls)
+        self, is_new = cls.intern(key)
+        if is_new:
             self.text, self.low, self.high = name, low, high
             self.depth, self.symbols = _depth_above((low, high)), frozenset([self])
             self.expr = Expr({(self,): 1})
@@ -67,8 +66,8 @@ class Call(Atom):
 
     def __new__(cls, function: str, operands: Iterable[Size]) -> Self:
         key = function, (operands := tuple(operands))
-        if (self := _interned.get(key)) is None:
-            self = _interned[key] = super().__new__(cls)
+        self, is_new = cls.intern(key)
+        if is_new:
             self.function, self.operands = key
             self.text = f"{function}({', '.join(map(str, operands))})"
             self.depth, self.symbols = _depth_above(operands), symbols_of(*operands)
@@ -77,10 +76,10 @@ class Call(Atom):
         return self
 
 
-class Expr:
+class Expr(Interned):
     """A size that is not a constant."""
 
-    __slots__ = ("__weakref__", "atom", "atoms", "symbols", "terms")
+    __slots__ = ("atom", "atoms", "symbols", "terms")
 
     terms: dict[Monomial, int]
     atoms: frozenset[Atom]
@@ -88,8 +87,8 @@ class Expr:
     atom: Atom | None  # the one that it consists of, if it is that simple
 
     def __new__(cls, terms: dict[Monomial, int]) -> Self:
-        if (self := _interned.get(key := frozenset(terms.items()))) is None:
-            self = _interned[key] = super().__new__(cls)
+        self, is_new = cls.intern(frozenset(terms.items()))
+        if is_new:
             self.terms, self.atoms = terms, frozenset().union(*terms)
             self.symbols = frozenset().union(*[atom.symbols for atom in self.atoms])
             first, *_ = self.atoms

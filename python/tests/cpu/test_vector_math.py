@@ -54,7 +54,7 @@ def library(lanes, target):
         module = ir.Module.parse("".join(KERNEL.format(name=n, lanes=lanes) for n in FUNCTIONS))
         lowering = "convert-scf-to-cf", "convert-vector-to-llvm", "convert-to-llvm"
         run_pipeline(module, "cpu-approximate-math", *lowering, verify=True)
-        code = machine_code.emit_object(module.operation, target.machine, target.cpu)
+        code = machine_code.emit_object(module.operation, target)
     return toolchain.link([code], target.machine)
 
 

@@ -131,6 +131,10 @@ def test_every_elementwise_primitive_assembles(assembled):
                 results += [op(x, dtype) for dtype in (dtypes.bfloat16, dtypes.uint8)]
             elif op is cinn.select:
                 results.append(op(inputs["bool"], x, cinn.add(x, x)))
+            elif op in (cinn.threefry, cinn.quantize):  # each takes one dtype
+                wide = inputs["int64"], inputs["float64"].astype("float32")
+                is_hash = op is cinn.threefry
+                results.append(op(wide[0], wide[0]) if is_hash else op(wide[1], dtypes.int8))
             elif op.rules.accepts in ("any", family) and x.dtype is not dtypes.bool_:
                 results.append(op(*[x, cinn.add(x, x)][: len(op.schema.operands)]))
         by_dtype = {each.dtype: [] for each in results}

@@ -1,6 +1,6 @@
 """Runs each op's table of cases against the same op in Paddle. `-k conv2d` picks a batch."""
 
-from itertools import groupby
+from itertools import cycle, groupby
 
 import numpy as np
 import pytest
@@ -28,14 +28,22 @@ def batches():
 @pytest.mark.parametrize(
     "ops", [*batches()], ids=lambda ops: "-".join(op.schema.name for op in ops)
 )
-def test_cases(ops, real_paddle, tmp_path):
-    """On both paths, with open and fixed sizes, the first in every dtype, and as we write it."""
+def test_cases(ops, real_paddle, tmp_path, request):
+    """On both paths, with open and fixed sizes, the first in every dtype, and as we write it.
+
+    Without --exhaustive, each case takes one of these forms on the tuned path, in turn.
+    """
     plain, tuned, written = [], [], []
     for op in ops:
         calls = [Call(op, arguments(op, each)) for each in op.rules.cases]
-        plain += [(calls[0], False), *((call, True) for call in calls)]
-        tuned += [(call, dynamic) for call in calls for dynamic in (False, True)]
-        tuned += [(call, False) for call in in_other_dtypes(op)]
+        if request.config.getoption("exhaustive"):
+            plain += [(calls[0], False), *((call, True) for call in calls)]
+            tuned += [(call, dynamic) for call in calls for dynamic in (False, True)]
+            tuned += [(call, False) for call in in_other_dtypes(op)]
+        else:
+            plain.append((calls[0], False))
+            tuned += zip(calls, cycle([True, False]))
+            tuned += [(call, False) for call in in_other_dtypes(op)[len(plain) % 4 :: 4]]
         written += filter(runs_in_paddle, calls)
     check(plain, optimize=False)
     check(tuned, optimize=True)

@@ -107,7 +107,7 @@ def _split_avx512(program):
     emit = machine_code.emit_object
     with (
         mock.patch.dict(os.environ, PIR_CACHE_MB="0"),
-        mock.patch.object(machine_code, "emit_object", lambda *args: emit(*args[:2], AVX2.cpu)),
+        mock.patch.object(machine_code, "emit_object", lambda module, _: emit(module, AVX2)),
     ):
         return _for_target(AVX512)(program)
 

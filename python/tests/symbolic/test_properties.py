@@ -1,9 +1,11 @@
 """Every simplification and proof, against Python's own integers on random expressions."""
 
 import contextlib
+import gc
 import itertools
 import operator
 import random
+import weakref
 from typing import NamedTuple
 
 import numpy as np
@@ -178,3 +180,16 @@ def test_what_kernels_rely_on_is_found():
 def test_other_text_is_refused(text):
     with pytest.raises(pir.Error, match="size expression"):
         symbolic.parse(text, (N.expr,))
+
+
+def test_interned_sizes_are_freed_with_their_last_user():
+    class Origin:
+        pass
+
+    origin = Origin()
+    origin.size = Symbol("held", origin=origin).expr  # as a tensor holds its own sizes
+    assert Symbol("held", origin=origin).expr is origin.size
+    alive = weakref.ref(origin)
+    del origin
+    gc.collect()
+    assert alive() is None

@@ -17,12 +17,30 @@ from pir.graph.core.ops import Op, cinn, pd
 from pir.graph.core.requirements import require_at_least, require_equal, require_same_shape
 from pir.graph.core.tensor import Ints, Tensor
 from pir.ir import dtypes
+from pir.ir.dtypes import DType
 from pir.ir.indices import loops
+from pir.ir.scalar import Scalar
 from pir.symbolic import Size, Sizes, ceildiv, product, replaced, static
+
+_NO_GRADIENT = "has no gradient once it is narrow; differentiate before cinn-quantize"
 
 
 class Contraction(Primitive, abstract=True):
     kind = Kind.CONTRACTION
+
+
+def _sum_dtype(op: Op) -> DType:
+    x, y = op.tensors
+    if (wide := op.accumulator) is None:
+        check(x.dtype is y.dtype, "needs operands of one dtype")
+        return x.dtype
+    fits = all(t.dtype.is_float == wide.is_float and 1 < t.dtype.bits <= wide.bits for t in (x, y))
+    check(fits and not wide.is_complex, f"cannot accumulate {x.dtype} and {y.dtype} in {wide}")
+    return wide
+
+
+def _accumulate(x: Scalar, y: Scalar, total: Scalar) -> Scalar:
+    return multiply_add(x.astype(total.dtype), y.astype(total.dtype), total)
 
 
 def is_pointwise(op: Op) -> bool:
@@ -63,42 +81,41 @@ def _positions(
 
 
 class Matmul(Contraction):
-    def infer(self, x: Tensor, y: Tensor) -> Tensor:
+    def infer(self, op: Op, x: Tensor, y: Tensor) -> Tensor:
         check(x.rank >= 2 and y.rank in (2, x.rank), "needs matrices, or batches of them")
-        check(x.dtype is y.dtype, "needs operands of one dtype")
         require_equal(x.shape[-1], y.shape[-2], "cannot multiply {0} columns by {1} rows")
         batch = x.shape[:-2]
         if y.rank > 2:
             batch = require_same_shape(batch, y.shape[:-2], "the batches")
-        return Tensor((*batch, x.shape[-2], y.shape[-1]), x.dtype)
+        return Tensor((*batch, x.shape[-2], y.shape[-1]), _sum_dtype(op))
 
     def operations(self, op: Op) -> Size:
         return 2 * op.out.size * op.x.shape[-1]
 
-    def evaluate(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return x @ y
+    def evaluate(self, x: np.ndarray, y: np.ndarray, accumulator: DType | None) -> np.ndarray:
+        return np.matmul(x, y, dtype=accumulator and accumulator.numpy)
 
     def lower(self, out: Tensor, x: Tensor, y: Tensor) -> ir.Value:
         *batch, m, n, k = index = loops(out.rank + 1)
         reads = (x, [*batch, m, k]), (y, [*batch[: y.rank - 2], k, n])
-        return structured.accumulate(out, 0, len(index), index[:-1], multiply_add, *reads)
+        return structured.accumulate(out, 0, len(index), index[:-1], _accumulate, *reads)
 
-    def vjp(self, grad: Tensor, x: Tensor, y: Tensor) -> list[Tensor]:
+    def vjp(self, op: Op, grad: Tensor, x: Tensor, y: Tensor) -> list[Tensor]:
+        check(op.accumulator is None, _NO_GRADIENT)
         of_x = cinn.matmul(grad, y.mT)
         if y.rank < x.rank:
             x, grad = (cinn.reshape(m, (product(x.shape[:-1]), m.shape[-1])) for m in (x, grad))
         return [of_x, cinn.matmul(x.mT, grad)]
 
-    def to_pd(self, x: Tensor, y: Tensor) -> Tensor:
-        return pd.matmul(x, y)
+    def to_pd(self, out: Tensor, x: Tensor, y: Tensor) -> Tensor:
+        return pd.matmul(x.astype(out.dtype), y.astype(out.dtype))
 
 
 class Conv(Contraction):
     def infer(
-        self, x: Tensor, filter: Tensor, strides: Ints, dilations: Ints, groups: int
+        self, op: Op, x: Tensor, filter: Tensor, strides: Ints, dilations: Ints, groups: int
     ) -> Tensor:
         check(x.rank >= 3 and filter.rank == x.rank, "needs operands of one rank, at least 3")
-        check(x.dtype is filter.dtype, "needs operands of one dtype")
         *window, depth, outputs = filter.shape
         if groups != 1:
             static(depth, "the depth of a grouped filter")
@@ -107,7 +124,7 @@ class Conv(Contraction):
             check(divisible, f"cannot divide {outputs} filters into {groups} groups")
         require_equal(x.shape[-1], depth * groups, "the input has {0} channels, the filter {1}")
         counts = _window_counts(x.shape[1:-1], window, strides, dilations)
-        return Tensor((x.shape[0], *counts, outputs), x.dtype)
+        return Tensor((x.shape[0], *counts, outputs), _sum_dtype(op))
 
     def operations(self, op: Op) -> Size:
         return 2 * op.out.size * product(op.filter.shape[:-1])
@@ -123,17 +140,24 @@ class Conv(Contraction):
             (x, [n, *position, group * filter.shape[-2] + channel]),
             (filter, [*offsets, channel, output]),
         )
-        return structured.accumulate(out, 0, 2 * out.rank - 1, written, multiply_add, *reads)
+        return structured.accumulate(out, 0, 2 * out.rank - 1, written, _accumulate, *reads)
 
     def vjp(self, op: Op, grad: Tensor) -> list[Tensor]:
+        check(op.accumulator is None, _NO_GRADIENT)
         return [op.call(rule, grad=grad) for rule in (_input_gradient, _filter_gradient)]
 
-    def to_pd(
+    def to_pd(self, op: Op, out: Tensor) -> Tensor:
+        """Paddle convolves only floats. Those of float64 hold every sum of int32 exactly."""
+        real = out.dtype if out.dtype.is_float else dtypes.float64
+        x, filter = (each.astype(real) for each in op.tensors)
+        return self._convolve(x, filter, op.strides, op.dilations, op.groups).astype(out.dtype)
+
+    def _convolve(
         self, x: Tensor, filter: Tensor, strides: Ints, dilations: Ints, groups: int
     ) -> Tensor:
         if x.rank == 3:
             x, filter = pd.unsqueeze(x, [1]), pd.unsqueeze(filter, [0])
-            flat = self.to_pd(x, filter, (1, *strides), (1, *dilations), groups)
+            flat = self._convolve(x, filter, (1, *strides), (1, *dilations), groups)
             return pd.squeeze(flat, [1])
         check(x.rank <= 5, "has more axes than Paddle's convolutions, as conv3d's gradient does")
         last = x.rank - 1

@@ -12,7 +12,7 @@ from pir import symbolic
 from pir.contract import signature as kernel_signature
 from pir.contract.backends import CPU, set_backend, shared_backend
 from pir.contract.boundaries import Boundary, create_boundary
-from pir.contract.signature import SizeArgument
+from pir.contract.signature import Panels, SizeArgument
 from pir.contract.targets import Target, set_target
 from pir.graph.cinn.primitive import Kind, kind_of
 from pir.graph.core import structured
@@ -108,8 +108,12 @@ class Outliner:
         taken, given = (
             [TensorSpec(local(x.shape), x.dtype) for x in xs] for xs in (inputs, outputs)
         )
-        panels = {op.x for op in ops if op.definition is cinn.unpack}
-        packed = [position for position, x in enumerate(inputs) if x in panels]
+        positions = {x: position for position, x in enumerate(inputs)}
+        packed = {
+            positions[op.x]: Panels(op.x.shape[-1] // op.interleave, op.interleave)
+            for op in ops
+            if op.definition is cinn.unpack and op.x in positions and op.x.size
+        }
         kernel_signature.write(kernel, taken, arguments, given, work, packed)
         return kernel
 

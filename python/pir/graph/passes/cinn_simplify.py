@@ -37,7 +37,7 @@ def rewrite_cinn(function: ir.Operation, patterns: Patterns) -> None:
     Rewriter(builder, builder.simplify).run(function)
 
 
-def _uniform_value(x: Tensor) -> float | None:
+def uniform_value(x: Tensor) -> float | None:
     """The value of every element, if it is known that they share one."""
     if spread := x.made_by(cinn.broadcast):
         x = spread.x
@@ -92,10 +92,10 @@ def reduction_of_units(x: Tensor, out: Tensor) -> Tensor | None:
 @canonical.on(cinn.add, cinn.subtract, cinn.multiply, cinn.divide)
 def drop_neutral_operand(op: Op, x: Tensor, y: Tensor, out: Tensor) -> Tensor | None:
     neutral = int(op.definition in (cinn.multiply, cinn.divide))
-    if _uniform_value(y) == neutral and x.shape == out.shape:
+    if uniform_value(y) == neutral and x.shape == out.shape:
         return x
     commutes = "CommutativeTrait" in op.definition.schema.traits
-    return y if commutes and _uniform_value(x) == neutral and y.shape == out.shape else None
+    return y if commutes and uniform_value(x) == neutral and y.shape == out.shape else None
 
 
 @canonical.on(cinn.broadcast)

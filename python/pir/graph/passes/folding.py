@@ -2,12 +2,15 @@
 
 from mlir import ir
 
+from pir.graph.cinn.contractions import is_pointwise
 from pir.graph.core.ops import Op, cinn
 from pir.graph.core.rewriting import Patterns
 from pir.graph.core.tensor import Tensor
 from pir.graph.passes.cinn_simplify import rewrite_cinn, simplify
 from pir.graph.passes.hoisting import is_weight
 from pir.ir.passes import function_pass
+
+REARRANGING = (cinn.reshape, cinn.slice, cinn.transpose)
 
 fold = Patterns(simplify)
 
@@ -18,7 +21,7 @@ def cinn_fold_scales(function: ir.Operation) -> None:
     rewrite_cinn(function, fold)
 
 
-def _per_channel(x: Tensor) -> Tensor | None:
+def per_channel(x: Tensor) -> Tensor | None:
     """The weight of rank 0 or 1 that x broadcasts along its last axis, or None."""
     if (spread := x.made_by(cinn.broadcast)) and spread.axes == (x.rank - 1,):
         x = spread.x if spread.x.shape == x.shape[-1:] else x
@@ -32,7 +35,7 @@ def _split(op: Op) -> tuple[Tensor, Tensor] | None:
     for activation, other in ((op.x, op.y), (op.y, op.x)):
         if activation.rank <= 1 or activation.is_shared or not _is_linear_layer(activation):
             continue
-        if (weight := _per_channel(other)) is not None:
+        if (weight := per_channel(other)) is not None:
             return activation, weight
     return None
 
@@ -49,6 +52,14 @@ def _product_with_weights(x: Tensor) -> bool:
     return op is not None and is_weight(op.tensors[1])
 
 
+def is_widened(x: Tensor) -> bool:
+    """Whether x is stored in halves, and only cast and rearranged."""
+    while view := x.made_by(*REARRANGING):
+        x = view.x
+    cast = x.made_by(cinn.cast)
+    return cast is not None and cast.x.dtype.is_float and cast.x.dtype.bits == 16
+
+
 def _split_shift(x: Tensor) -> tuple[Tensor, Tensor] | None:
     shift = x.made_by(cinn.add)
     return _split(shift) if shift else None
@@ -62,6 +73,10 @@ def scale_weights(op: Op) -> Tensor | None:
     product, shift = _split_shift(x) or (x, None)
     assert product.op is not None and product.op.operation is not None
     activation, weights = product.op.tensors
+    if is_widened(weights) and is_pointwise(
+        product.op
+    ):  # scaled, they would have to be stored wide
+        return None
     with product.op.operation.location:
         scaled = product.op.on([activation, weights * scale])
     return scaled if shift is None else scaled + shift * scale

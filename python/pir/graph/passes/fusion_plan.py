@@ -24,7 +24,7 @@ from pir.graph.core.ops import Op, cinn
 from pir.graph.core.tensor import Tensor
 from pir.graph.passes.fusion_access import Access, Mode, through
 from pir.graph.passes.rematerialization import Rematerialization
-from pir.graph.passes.staging import epilogues
+from pir.graph.passes.staging import epilogues, reduced_ops
 from pir.symbolic import without_units
 
 _MAX_RESHAPES = 6  # in such a chain; each may double the size of the expression for an index
@@ -83,7 +83,7 @@ class _Planner:
     def __init__(self, ops: Sequence[Op], escaping: dict[Tensor, int], cache_bytes: int) -> None:
         self.escaping = dict(escaping)
         self.budget = cache_bytes * 5 // 8  # for weights; the strips of rows need the rest
-        self.copied, self.reduced = _copied(ops), _reduced(ops)
+        self.copied, self.reduced = _copied(ops), reduced_ops(ops)
         self.epilogue_of = epilogues(ops)
         self.fusions: list[Fusion] = []  # last first
         self.readers: dict[Tensor, dict[Fusion, dict[Access, None]]] = defaultdict(dict)
@@ -156,6 +156,8 @@ class _Planner:
             return None
         if contraction := self.epilogue_of.get(op):
             return self._in_tile(op, contraction, fusion, accesses)
+        if op in self.reduced and any(access.in_tile for access in accesses):
+            return None if is_output else self._as_row_statistic(op, fusion, accesses)
         # One more result is stored by the root's loops, unless those are a contraction's.
         is_beside_root = any(access.path is None for access in accesses)
         if is_output and (not is_beside_root or fusion.weight_bytes or accesses[0].in_tile):
@@ -177,17 +179,27 @@ class _Planner:
             return None
         return [Access(contraction, len(without_units(op.out.shape)), in_tile=True)]
 
+    def _as_row_statistic(
+        self, op: Op, fusion: Fusion, accesses: list[Access]
+    ) -> list[Access] | None:
+        """A number for each row that an epilogue reads, such as a quantiser's step, is a stage."""
+        rows = without_units(fusion.root.out.shape[:-1])
+        is_by_row = all(a.mode is Mode.PER_ROW and a.aligned >= len(rows) for a in accesses)
+        if without_units(op.out.shape) != rows or not is_by_row or _is_on_gpu(op):
+            return None
+        is_shared_with_stage = not all(access.in_tile for access in accesses)
+        return [Access(len(rows), len(rows), Mode.PER_ROW)] if is_shared_with_stage else None
+
     def _can_stage(
         self, op: Op, fusion: Fusion, accesses: Sequence[Access], more_bytes: float
     ) -> bool:
         """Whether the fusion can compute the op a strip of rows at a time, from cached weights."""
         rows = without_units(op.out.shape[:-1])
-        is_on_gpu = op.operation is not None and backend_of(op.operation) == GPU
         return (
             rows == without_units(fusion.root.out.shape[:-1])
             and all(without_units(each.out.shape)[: len(rows)] == rows for each in fusion.outputs)
             and all(access.aligned >= len(rows) for access in accesses)
-            and fusion.weight_bytes + more_bytes <= (_GPU_BUDGET if is_on_gpu else self.budget)
+            and fusion.weight_bytes + more_bytes <= (_GPU_BUDGET if _is_on_gpu(op) else self.budget)
             and any(kind_of(each) in (Kind.CONTRACTION, Kind.REDUCTION) for each in fusion.ops)
         )
 
@@ -216,17 +228,6 @@ def _copied(ops: Sequence[Op]) -> set[Op]:
     for op in ops:
         operands = (x for x in op.tensors if x.data is None)
         if rule.visit(op.definition, op.out, operands) or widens_on_gpu(op):
-            found.add(op)
-    return found
-
-
-def _reduced(ops: Sequence[Op]) -> set[Op]:
-    """Reductions, and what follows them at their size."""
-    found: set[Op] = set()
-    for op in ops:
-        shape = without_units(op.out.shape)
-        follows = any(x.op in found and without_units(x.shape) == shape for x in op.tensors)
-        if kind_of(op) is Kind.REDUCTION or (follows and kind_of(op) is not Kind.CONTRACTION):
             found.add(op)
     return found
 
@@ -268,6 +269,10 @@ def _cuts_lines(ops: Sequence[Op]) -> bool:
     """Windows slide along whole lines of rows, which the batches of a matmul would cut up."""
     slides = (kind_of(op) is Kind.CONTRACTION and not is_pointwise(op) for op in ops)
     return any(slides) and any(map(is_batched, ops))
+
+
+def _is_on_gpu(op: Op) -> bool:
+    return op.operation is not None and backend_of(op.operation) == GPU
 
 
 def _parts(op: Op) -> int:

@@ -1,8 +1,10 @@
 """Lays weights out in the order in which a register tile reads them."""
 
+from dataclasses import replace
+
 from mlir import ir
 
-from pir.contract.targets import Target, set_target, target_named
+from pir.contract.targets import Target, extended_target, set_target
 from pir.graph.cinn.contractions import is_batched
 from pir.graph.cinn.panels import in_panels
 from pir.graph.cinn.winograd import transformed
@@ -12,6 +14,7 @@ from pir.graph.core.tensor import Tensor
 from pir.graph.passes import winograd_choice
 from pir.graph.passes.cinn_simplify import rewrite_cinn, simplify
 from pir.graph.passes.hoisting import is_weight
+from pir.graph.passes.parameters import is_parameter
 from pir.ir.passes import function_pass
 from pir.symbolic import static
 
@@ -19,14 +22,53 @@ from pir.symbolic import static
 @function_pass
 def cpu_pack_weights(function: ir.Operation, *, cpu: str = "native", winograd: bool = True) -> None:
     """Reads weights as `cinn.unpack` of panels that are as wide as the target's register tile."""
-    target, patterns = target_named(cpu), Patterns(simplify)
+    target, patterns = extended_target(cpu), Patterns(simplify)
+    extensions: set[str] = set()  # that the products turn out to need
 
     @patterns.on(cinn.matmul, cinn.conv)
     def pack_weights(op: Op) -> Tensor | None:
-        return _packed(op, target, winograd)
+        x, weights = op.tensors
+        if op.accumulator is None:
+            return _packed(op, target, winograd)
+        wanted = x.dtype, weights.dtype, op.accumulator
+        for kernel in target.microkernels if is_weight(weights) and not is_batched(op) else ():
+            is_whole = weights.shape[-2] % kernel.interleave == 0 and weights.size != 0
+            if is_whole and (kernel.activations, kernel.weights, kernel.accumulator) == wanted:
+                extensions.add(kernel.feature)
+                tiled = replace(target, panels=kernel.panels or target.panels)
+                return op.on([x, in_panels(weights, _width(weights, tiled), kernel.interleave)])
+        return None
 
-    set_target(function, target)
+    @patterns.on(cinn.dequantize)
+    def pack_narrow_weights(op: Op, out: Tensor) -> Tensor | None:
+        if out.size == 0 or not all(map(is_weight, op.tensors)):
+            return None
+        return op.on([in_panels(each, _width(out, target)) for each in op.tensors])
+
+    @patterns.on(cinn.gather)
+    def read_tied_table(op: Op, x: Tensor) -> Tensor | None:
+        """From the panels of the product that shares it. `cse` then leaves one copy of those."""
+        if x.rank != 2 or not is_parameter(x.value) or not _is_multiplied_transposed(x.value):
+            return None
+        weights = cinn.transpose(x, [1, 0])
+        table = cinn.transpose(in_panels(weights, _width(weights, target)), [1, 0])
+        return op.on([table, *op.tensors[1:]])
+
     rewrite_cinn(function, patterns)
+    set_target(function, target.with_only(extensions))
+
+
+def _width(weights: Tensor, target: Target) -> int:
+    """Of the panels for a dense product that accumulates in 32 bits, or in the weights' dtype."""
+    dtype = weights.dtype.widened
+    return target.panel_vectors(static(weights.shape[-1]), dtype) * target.lanes(dtype)
+
+
+def _is_multiplied_transposed(table: ir.Value) -> bool:
+    transposes = [use.owner for use in table.uses if use.owner.name == "cinn.transpose"]
+    uses = (use for each in transposes for use in each.result.uses)
+    products = ("cinn.matmul", 1), ("cinn.dequantize", 0)
+    return any((use.owner.name, use.operand_number) in products for use in uses)
 
 
 def _packed(op: Op, target: Target, winograd: bool) -> Tensor | None:

@@ -25,6 +25,6 @@ def sum_in_float64(op: Op, x: Tensor) -> Tensor | None:
     if op.definition is cinn.matmul and at_most(x.shape[-1], LONG_DEPTH):
         return None
     is_fused = op.operation is not None and op.operation.parent.name == "cinn.fusion"
-    if x.dtype is not dtypes.float32 or is_fused:
+    if x.dtype is not dtypes.float32 or is_fused or op.args.get("accumulator"):
         return None
     return op.on([each.astype(dtypes.float64) for each in op.tensors]).astype(x.dtype)

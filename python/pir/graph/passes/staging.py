@@ -5,7 +5,7 @@ and writes the answer into the kernel, where schedulers check and follow it.
 """
 
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from pir.contract.boundaries import Boundary
 from pir.contract.limits import CHEAP
@@ -35,11 +35,23 @@ def epilogues(ops: Sequence[Op]) -> dict[Op, Op]:
     return owners
 
 
+def reduced_ops(ops: Sequence[Op]) -> set[Op]:
+    """Reductions, and what follows them at their size."""
+    found: set[Op] = set()
+    for op in ops:
+        shape = without_units(op.out.shape)
+        follows = any(x.op in found and without_units(x.shape) == shape for x in op.tensors)
+        if kind_of(op) is Kind.REDUCTION or (follows and kind_of(op) is not Kind.CONTRACTION):
+            found.add(op)
+    return found
+
+
 def boundaries(ops: Sequence[Op], outputs: Sequence[Tensor]) -> dict[tuple[Op, int], Boundary]:
     """The operands, by op and position, that the kernel reads from its own temporary memory."""
     producers = {op.out: op for op in ops if op.out.size != 0}
     owners, found = epilogues(ops), {}
-    kept = _kept_rows(ops, outputs, owners)
+    staged = _around_row_statistics(ops, outputs, owners)
+    kept = _kept_rows(ops, outputs, owners, staged)
     computed: set[Op] = set()  # the ops whose elements take more than a load
     for op in ops:
         is_contraction = kind_of(op) is Kind.CONTRACTION
@@ -49,23 +61,55 @@ def boundaries(ops: Sequence[Op], outputs: Sequence[Tensor]) -> dict[tuple[Op, i
             if producer in owners:
                 if is_contraction or owners.get(op) is not owners[producer]:
                     found[op, position] = Boundary.STAGE
+            elif producer in staged:
+                found[op, position] = Boundary.STAGE
             elif is_contraction and position == 0 and is_pointwise(op) and producer in computed:
                 found[op, position] = Boundary.STAGE  # or else each panel would compute it again
             elif producer in kept:
                 found[op, position] = Boundary.ROW
         sources = (producers.get(x) for x in op.tensors)
-        if op not in owners and (op.definition not in _LOADS or computed.intersection(sources)):
+        is_stored = op in owners or op in staged
+        if not is_stored and (op.definition not in _LOADS or computed.intersection(sources)):
             computed.add(op)
     return found
 
 
-def _kept_rows(ops: Sequence[Op], outputs: Sequence[Tensor], in_tiles: Container[Op]) -> set[Op]:
+def _around_row_statistics(
+    ops: Sequence[Op], outputs: Sequence[Tensor], owners: Mapping[Op, Op]
+) -> set[Op]:
+    """The numbers for each row that an epilogue reads, and what they share with other stages."""
+    reduced, staged = reduced_ops(ops), set[Op]()
+    rows = {without_units(op.out.shape[:-1]) for op in owners}
+    # The stages that read each tensor in place: an epilogue, one of these, or (None) any other.
+    readers: dict[Tensor, set[Op | None]] = defaultdict(set, {x: {None} for x in outputs})
+    for op in reversed(ops):
+        own, shape = readers[op.out], without_units(op.out.shape)
+        if op in owners:
+            own = {None if kind_of(op) is Kind.CONTRACTION else owners[op]}
+        elif kind_of(op) is Kind.VIEW:
+            is_in_place = op.definition is cinn.broadcast or (
+                op.definition is cinn.reshape and without_units(op.x.shape) == shape
+            )
+            own = own if is_in_place else {None}
+        elif op.out.size != 0 and (shape in rows or shape[:-1] in rows):
+            is_statistic = op in reduced and shape in rows and not own.isdisjoint(owners)
+            if is_statistic or (len(own) > 1 and not own.isdisjoint(staged)):
+                staged.add(op)
+                own = {op}
+        for x in op.tensors:
+            readers[x] |= own
+    return staged
+
+
+def _kept_rows(
+    ops: Sequence[Op], outputs: Sequence[Tensor], in_tiles: Container[Op], staged: Container[Op]
+) -> set[Op]:
     """The costly ops that more than one loop nest reads."""
     # The loops that read each tensor: those of a reduction, of a kept row, or (None) the results'.
     readers: dict[Tensor, set[Op | None]] = defaultdict(set, {x: {None} for x in outputs})
     kept = set()
     for op in reversed(ops):
-        has_loops = kind_of(op) in (Kind.REDUCTION, Kind.CONTRACTION)
+        has_loops = kind_of(op) in (Kind.REDUCTION, Kind.CONTRACTION) or op in staged
         is_costly = not has_loops and op.definition.rules.cost > CHEAP
         if is_costly and len(readers[op.out]) > 1 and op.out.rank and op not in in_tiles:
             kept.add(op)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import partial
 
 from pir import symbolic
 from pir.contract.targets import Target
@@ -26,21 +27,24 @@ def choose(conv: Op, target: Target) -> tuple[Transform, Transform] | None:
     *window, channels, outputs = map(static, conv.filter.shape)
     if min(channels, outputs) < _LEAST_CHANNELS or math.prod(window) == 1:
         return None
-    images, *sides = map(_typical, conv.out.shape[:-1])
-    lanes = target.lanes(conv.x.dtype)
-
-    def cycles(axes: tuple[Transform, ...]) -> float:
-        tiles = images * static(symbolic.product(map(tile_count, sides, axes, conv.dilations)))
-        points = math.prod(axis.points for axis in axes)
-        depth = channels * math.prod(axis.pieces for axis in axes)
-        products = points * depth * outputs / lanes / 2
-        transforms = (points > 1) * points * (depth + outputs) / lanes * target.winograd_cycles
-        streaming = points * depth * outputs * conv.x.dtype.bytes / target.bytes_per_cycle
-        return tiles * (products + transforms) + streaming
-
+    cost = partial(cycles, conv, target=target)
     direct = tuple(Transform(width, 1, 1) for width in window)
-    rows, columns = min(itertools.product(*map(_candidates, window)), key=cycles)
-    return (rows, columns) if cycles((rows, columns)) * _LEAST_GAIN < cycles(direct) else None
+    rows, columns = min(itertools.product(*map(_candidates, window)), key=cost)
+    return (rows, columns) if cost((rows, columns)) * _LEAST_GAIN < cost(direct) else None
+
+
+def cycles(conv: Op, axes: tuple[Transform, ...], target: Target) -> float:
+    """For an input of typical size, on one core."""
+    *_, channels, outputs = conv.filter.static_shape
+    images, *sides = map(typical_size, conv.out.shape[:-1])
+    lanes = target.lanes(conv.x.dtype)
+    tiles = images * static(symbolic.product(map(tile_count, sides, axes, conv.dilations)))
+    points = math.prod(axis.points for axis in axes)
+    depth = channels * math.prod(axis.pieces for axis in axes)
+    products = points * depth * outputs / lanes / 2
+    transforms = (points > 1) * points * (depth + outputs) / lanes * target.winograd_cycles
+    streaming = points * depth * outputs * conv.x.dtype.bytes / target.bytes_per_cycle
+    return tiles * (products + transforms) + streaming
 
 
 def _candidates(window: int) -> list[Transform]:
@@ -55,7 +59,8 @@ def _candidates(window: int) -> list[Transform]:
     return forms
 
 
-def _typical(size: Size) -> int:
+@symbolic.memoized
+def typical_size(size: Size) -> int:
     """The size's value for one image with typical sides, if it is open."""
 
     def guess(symbol: symbolic.Symbol) -> int:

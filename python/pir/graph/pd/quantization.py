@@ -1,4 +1,4 @@
-"""Simulated quantisation: the rounding is Paddle's, but the arithmetic stays in floats."""
+"""Paddle's quantisation, stated in floats. `cinn-quantize` finds the integers in it again."""
 
 import math
 from collections.abc import Sequence
@@ -27,7 +27,8 @@ def _levels(x: Tensor, scale: Tensor, highest: int, round_type: int) -> Tensor:
     factor = highest * (1 / choose(scale > 1e-30, scale, scale + 1e-6))
     if round_type == 0:
         return pd.clip(cinn.round(factor * x), -highest - 1, highest)
-    return round_half_away(factor * pd.minimum(pd.maximum(x, -scale), scale))
+    levels = round_half_away(factor * pd.minimum(pd.maximum(x, -scale), scale))
+    return pd.clip(levels, -highest, highest)  # changes nothing, but lets `cinn-quantize` see it
 
 
 def _highest(bits: int) -> int:

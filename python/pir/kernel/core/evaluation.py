@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property, partial
+from itertools import zip_longest
 from typing import Any
 
 from mlir import ir
@@ -180,7 +181,9 @@ class Evaluation(ABC):
         return self.code.place(key, values, build)
 
     def factors(self, node: Reduce, index: Sizes, reduction_index: Sizes) -> list[Scalar]:
-        return [self.get(*read) for read in node.reads_at(index, reduction_index)]
+        read = [self.get(*element) for element in node.reads_at(index, reduction_index)]
+        casts = zip_longest(read, node.widenings)
+        return [self.apply(f"arith.{cast}", node.dtype, [x]) if cast else x for x, cast in casts]
 
     def floor_of(self, node: Node) -> int:
         """A loop must stay inside the conditions around it, and where what it reads is valid."""

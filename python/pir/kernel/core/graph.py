@@ -12,6 +12,7 @@ import numpy as np
 
 from pir import symbolic
 from pir.contract.boundaries import Boundary
+from pir.contract.signature import Panels
 from pir.contract.winograd import Transform
 from pir.ir.dtypes import DType
 from pir.symbolic import Expr, Size, Sizes, Symbol, permuted, replaced
@@ -56,7 +57,7 @@ class Node:
 @dataclass(eq=False)
 class Input(Node):
     position: int
-    panel_width: int | None = None  # if it is a packed weight
+    panels: Panels | None = None  # if it is a packed weight
 
 
 @dataclass(eq=False)
@@ -211,6 +212,7 @@ class Reduce(Structured):
     combine: str  # an op's name
     identity: float
     is_windowed: bool = False  # whether a reduction axis slides along an axis of the result
+    widenings: tuple[str | None, ...] = ()  # for each operand, arith's cast to the result's dtype
 
     @cached_property
     def depth(self) -> int:
@@ -280,6 +282,13 @@ def elements_needed(
             yield element
             node, index = element
             pending += [] if node in known else node.reads(index)
+
+
+def stored_element(node: Node, index: Sizes, known: Container[Node] = ()) -> tuple[Node, Sizes]:
+    """The element that this one is a view of. It does not look into those `known`."""
+    while node not in known and node.is_view and len(reads := node.reads(index)) == 1:
+        ((node, index),) = reads
+    return node, index
 
 
 def is_bound(index: Sizes) -> bool:

@@ -41,8 +41,8 @@ def read_kernel(function: ir.Operation, sizes: Sizes) -> Kernel:
     _generalize_named_ops(function)
     entry, reader = functions.body(function), _Reader()
     tensors = kernel_signature.tensors(function, "arg", sizes)
-    widths = kernel_signature.panel_widths(function)
-    inputs = [graph.Input(x.shape, x.dtype, i, widths.get(i)) for i, x in enumerate(tensors)]
+    packed = kernel_signature.packed_inputs(function)
+    inputs = [graph.Input(x.shape, x.dtype, i, packed.get(i)) for i, x in enumerate(tensors)]
     reader.known.update(zip(entry.arguments, [*inputs, *sizes], strict=True))
     *operations, end = (view.operation for view in entry.operations)
     for operation in operations:

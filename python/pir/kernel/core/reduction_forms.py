@@ -35,6 +35,12 @@ class Factor:
     def depends_on(self, loop: Size) -> bool:
         return bool(self.loops & symbols_of(loop))
 
+    def before_widening(self) -> tuple["Factor", str | None]:
+        """The narrow factor that this one is cast from, if it is, and the name of that cast."""
+        if self.term.name not in ("arith.extsi", "arith.extui", "arith.extf"):
+            return self, None
+        return replace(self, term=self.term.operands[0]), self.term.name.removeprefix("arith.")
+
     @property
     def plain_read(self) -> Read | None:
         is_plain = self.term.name == "read" and len(self.accesses) == 1
@@ -73,9 +79,11 @@ class Reduction:
     def _tiled(self, empty: Reduce, factors: Sequence[Factor]) -> Node | None:
         if not empty.shape:
             return None
-        for first, *others in (factors, factors[::-1]):
+        narrow = [each.before_widening() if factors[1:] else (each, None) for each in factors]
+        for ordered in (narrow, narrow[::-1]):
+            (first, *others), widenings = zip(*ordered, strict=True)
             accesses = [self._read(empty, first), *(self._panels(empty, y) for y in others)]
-            node = replace(empty, accesses=accesses)
+            node = replace(empty, accesses=accesses, widenings=widenings)
             if found := self._as_convolution(node):
                 return found
             if others and not first.depends_on(empty.index[-1]):

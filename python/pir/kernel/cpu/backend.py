@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from mlir import ir
 
 from pir.contract.backends import CPU, Backend, DeviceCode
-from pir.contract.targets import target_named
+from pir.contract.targets import extended_target
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class CpuBackend(Backend):
     @classmethod
     def named(cls, target: str) -> "CpuBackend":
         _, colon, cpu = target.partition(":")
-        return cls(target_named(cpu if colon else "native"))
+        return cls(extended_target(cpu if colon else "native"))
 
     def take_kernels(self, module: ir.Module) -> DeviceCode:
         """Every backend has kernels for the CPU, so the driver compiles those."""

@@ -12,6 +12,7 @@ from typing import Any
 
 from mlir import _mlir_libs, ir
 
+from pir.contract.targets import Target
 from pir.errors import Error
 from pir.ir import native
 
@@ -36,9 +37,10 @@ _O2, _POSITION_INDEPENDENT, _DEFAULT_CODE_MODEL, _OBJECT_FILE = 2, 2, 0, 1
 _library = ctypes.PyDLL(str(Path(_mlir_libs.__file__).with_name("libMLIRPythonCAPI.so")))
 
 
-def emit_object(module: ir.Operation, machine: str, cpu: str) -> bytes:
+def emit_object(module: ir.Operation, target: Target) -> bytes:
     """Call it in a session: one thread at a time may use a target machine."""
-    target_machine = _target_machine(machine, cpu)
+    machine = target.machine
+    target_machine = _target_machine(machine, target.cpu, target.llvm_features)
     with ExitStack() as owned:
         context = _call("LLVMContextCreate")
         owned.callback(_call, "LLVMContextDispose", context)  # and the module with it
@@ -66,7 +68,7 @@ def emit_object(module: ir.Operation, machine: str, cpu: str) -> bytes:
 
 
 @cache
-def _target_machine(machine: str, cpu: str) -> c_void_p:
+def _target_machine(machine: str, cpu: str, features: str) -> c_void_p:
     _keep_instruction_order()
     for part in ("TargetInfo", "Target", "TargetMC", "AsmPrinter"):
         _call(f"LLVMInitialize{_LLVM_BACKENDS[machine]}{part}")
@@ -74,7 +76,9 @@ def _target_machine(machine: str, cpu: str) -> c_void_p:
     if _call("LLVMGetTargetFromTriple", triple, byref(target), byref(message), returns=c_int):
         raise _failure(message.value)
     settings = _O2, _POSITION_INDEPENDENT, _DEFAULT_CODE_MODEL
-    return _call("LLVMCreateTargetMachine", target, triple, cpu.encode(), b"", *settings)
+    return _call(
+        "LLVMCreateTargetMachine", target, triple, cpu.encode(), features.encode(), *settings
+    )
 
 
 @cache

@@ -79,6 +79,20 @@ class Memory:
             return code.place(("bool", value.value), [value], lambda: value.differs(0))
         return value
 
+    def load_from(self, buffer: Buffer, index: Sizes, dtype: DType, lanes: int | None) -> Scalar:
+        """The memory that starts at the first lane's element, as a value of another type."""
+        offset = buffer.offset(index)
+        first = symbolic.substitute(offset, {lane: 0}) if (lane := lane_in(offset)) else offset
+        pointer = self.address(buffer.pointer, first, buffer.dtype)
+        attributes = {"alignment": integer(1)} | ({"volatile_": ir.UnitAttr.get()} if lanes else {})
+
+        def build() -> Scalar:
+            value = create("llvm.load", scalar.type_of(dtype, lanes), [pointer], **attributes)
+            return Scalar(value, dtype, lanes)
+
+        floor = max(buffer.floor, self.code.scopes[-1].floor)
+        return self.code.place(("load", pointer, dtype, lanes), [pointer], build, floor)
+
     def store(self, buffer: Buffer, index: Sizes, value: Scalar) -> None:
         offset, stored = buffer.offset(index), llvm_ops.stored_type(buffer.dtype)
         lanes, (stride, first) = width_of(offset), lane_stride(offset)

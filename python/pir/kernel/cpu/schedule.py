@@ -6,7 +6,7 @@ from mlir import ir
 
 from pir.contract import signature as kernel_signature
 from pir.contract.backends import PLAIN, backend_of
-from pir.contract.targets import Target, stated_target, target_named
+from pir.contract.targets import Target, extended_target, stated_target, target_named
 from pir.contract.verifier import cpu_kernels
 from pir.ir import functions, statistics
 from pir.ir.locations import with_place
@@ -26,7 +26,7 @@ def cpu_schedule(module: ir.Operation, *, cpu: str = "") -> None:
 
     Without `cpu`, each kernel is scheduled for the target that it states, or else for this machine.
     """
-    checks, asked = abi.Table(module, abi.CHECKS), target_named(cpu) if cpu else None
+    checks, asked = abi.Table(module, abi.CHECKS), extended_target(cpu) if cpu else None
     for kernel in cpu_kernels(module):
         if backend_of(kernel) != PLAIN and kernel_signature.OPAQUE not in kernel.attributes:
             target = asked or stated_target(kernel) or target_named("native")
@@ -38,10 +38,11 @@ def cpu_schedule(module: ir.Operation, *, cpu: str = "") -> None:
 def _check_packing(kernel: ir.Operation, target: Target) -> None:
     """Panels of any width give right answers, but only the target's own fill its registers."""
     stated = stated_target(kernel) or target
-    if stated != target and kernel_signature.panel_widths(kernel):
+    is_served = stated.cpu == target.cpu and set(stated.extensions) <= set(target.extensions)
+    if not is_served and kernel_signature.packed_inputs(kernel):
         text = (
-            f"has weights that were packed for {stated.cpu}, so it may run several times slower "
-            f"on {target.cpu}; run --cinn-pipeline with cpu={target.cpu} on the original model"
+            f"has weights that were packed for {stated.name}, so it may run several times slower "
+            f"on {target.name}; run --cinn-pipeline with cpu={target.name} on the original model"
         )
         _warn(kernel, text)
 

@@ -11,13 +11,15 @@ from dataclasses import replace
 from pir import symbolic
 from pir.kernel.core.buffers import Buffer
 from pir.kernel.core.graph import Node
-from pir.kernel.cpu import maps, products, windows, winograd
+from pir.kernel.cpu import maps, panels, products, single_rows, windows, winograd
 from pir.kernel.cpu.elements import Elements
 from pir.kernel.cpu.launch import Launcher
 from pir.kernel.cpu.partition import Partition
 from pir.kernel.cpu.stage_plan import Plan
 from pir.kernel.cpu.tiles import Region, Stage
 from pir.symbolic import Size, Sizes, ceildiv, maximum, minimum, product, squeeze, without_units
+
+_FEW_ROWS = 2  # up to so many, widening weights for each row beats widening them into panels
 
 
 def schedule(launcher: Launcher, plan: Plan) -> None:
@@ -29,7 +31,7 @@ def schedule(launcher: Launcher, plan: Plan) -> None:
     by_tiles = [node for node in contractions if node not in by_lines]
     height = math.lcm(*(products.tile_height(node, target) for node in by_tiles))
     first, batch_axes = contractions[0], max(map(products.batch_axes, contractions))
-    row_bytes = maximum(product(first.extents[-1:]) * first.dtype.bytes, 1)
+    row_bytes = maximum(product(first.extents[-1:]) * first.operands[0].dtype.bytes, 1)
     row_work = sum(product(node.extents) * node.shape[-1] for node in contractions)
     partition = Partition.of(
         batch=plan.rows[:batch_axes],
@@ -48,14 +50,32 @@ def schedule(launcher: Launcher, plan: Plan) -> None:
         elements.code.range(begin, end) as unit,
     ):
         region = partition.region(elements.code, unit.index)
-        for node in by_tiles:
-            products.pack_if_needed(elements, node, region)
         if len(stages) == 1:
-            _run_stages(elements, stages, region, 0)
-        else:
-            # Lines end anywhere, so their strips need more tiles to make up for a partial one.
-            least_rows = (8 if by_lines else 2) * height
-            _run_in_strips(elements, plan, region, partition.step, least_rows)
+            return _run_lone_stage(elements, stages[0], region, bool(by_tiles))
+        for node in by_tiles:
+            panels.pack_if_needed(elements, node, region)
+        # Lines end anywhere, so their strips need more tiles to make up for a partial one.
+        least_rows = (8 if by_lines else 2) * height
+        _run_in_strips(elements, plan, region, partition.step, least_rows)
+
+
+def _run_lone_stage(elements: Elements, stage: Stage, region: Region, by_tiles: bool) -> None:
+    code, node = elements.code, stage.contraction
+    assert node is not None
+    more_rows: Size = 0  # not negative where the tiles must run
+    if by_tiles and single_rows.suits(node, elements):
+        stores = [(result, elements.outputs[result]) for result in stage.results]
+        rows = product(region.extents)
+        if not symbolic.at_most(_FEW_ROWS + 1, rows):
+            with code.only_if(_FEW_ROWS - rows), code.range(region.start, region.stop) as row:
+                single_rows.emit(elements, node, stores, replace(region, start=row.index))
+        if symbolic.at_most(rows, _FEW_ROWS):
+            return
+        more_rows = rows - _FEW_ROWS - 1
+    with code.only_if(more_rows):
+        if by_tiles:
+            panels.pack_if_needed(elements, node, region)
+        _run_stages(elements, [stage], region, 0)
 
 
 def _run_in_strips(

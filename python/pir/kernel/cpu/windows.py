@@ -13,6 +13,7 @@ from pir.kernel.core.code import Carried, width_of
 from pir.kernel.core.graph import Reduce
 from pir.kernel.cpu import products, tiles
 from pir.kernel.cpu.elements import Elements
+from pir.kernel.cpu.panels import vectors_in_panel
 from pir.kernel.cpu.tiles import Region, Stores
 from pir.symbolic import Expr, Size, Sizes, Symbol, at_most, ceildiv, maximum, minimum
 
@@ -24,14 +25,14 @@ def suits(node: Reduce, target: Target) -> bool:
     if _is_per_channel(node, target):
         return True
     is_shallow = node.is_windowed and at_most(node.extents[-1], _FEW_CHANNELS)
-    return is_shallow and not products.batch_axes(node)
+    return is_shallow and not any(node.widenings) and not products.batch_axes(node)
 
 
 def emit(elements: Elements, node: Reduce, stores: Stores, region: Region) -> None:
     code, target, length = elements.code, elements.target, node.shape[-2]
     per_channel = _is_per_channel(node, target)
     # Channels are often a power of two apart, and then few lines stay in the first-level cache.
-    together = target.line_vectors() if per_channel else products.panel_vectors(node, target)
+    together = target.line_vectors() if per_channel else vectors_in_panel(node, target)
     pixels = max(target.window_accumulators // together, 4)
     wide = pixels if per_channel else products.tile_height(node, target)
     wide = max(min(wide, length), 1) if isinstance(length, int) else wide

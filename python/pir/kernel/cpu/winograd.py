@@ -19,6 +19,7 @@ from pir.kernel.core.graph import Input, Node, Reduce, WinogradFilter
 from pir.kernel.cpu import loops, products, tiles
 from pir.kernel.cpu.elements import Elements
 from pir.kernel.cpu.launch import THREADS, Launcher
+from pir.kernel.cpu.panels import vectors_in_panel
 from pir.kernel.cpu.tiles import Region, Stage, Stores
 from pir.kernel.cpu.winograd_arithmetic import transform
 from pir.symbolic import Size, Sizes, ceildiv, maximum, minimum, product, squeeze, static, unsqueeze
@@ -64,7 +65,7 @@ def schedule(launcher: Launcher, stage: Stage) -> None:
     most = target.winograd_blocks[0 if is_light else 1]
     product_node = _products(filter.source, most)
     height = products.tile_height(product_node, target)
-    width = products.panel_vectors(product_node, target) * target.lanes(conv.dtype)
+    width = vectors_in_panel(product_node, target) * target.lanes(conv.dtype)
     panels, count = ceildiv(outputs, width), product(grid)
     steps = ceildiv(count, height)  # of as many tiles as a register tile has rows
     blocks, shares = _partition(steps, most // height, panels)

@@ -1,0 +1,76 @@
+"""A product in 8-bit integers, written with primitives. This defines `precision="int8"`.
+
+Weights get a symmetric range for each column. Activations get an asymmetric range at run time, for
+each row, or for each image where a window spans several rows. The sums of integers are exact, so
+every microkernel gives the same result.
+"""
+
+from dataclasses import dataclass
+
+from pir.contract.microkernels import Microkernel
+from pir.graph.cinn.contractions import is_pointwise
+from pir.graph.core.ops import Op, cinn
+from pir.graph.core.tensor import Tensor, known
+from pir.graph.passes.narrowing.grids import Grid
+from pir.ir.dtypes import float32, int8, int16, int32
+
+LEAST_STEP = 1e-30  # keeps the inverse finite for a row of zeros
+_STEPS = 254  # in a row's range. Rounding both ends outwards can add one more
+MAX_DEPTH = (2**31 - 1) // (255 * 128)  # beyond it, a sum could overflow
+
+
+@dataclass(frozen=True)
+class _Range:
+    """x / step + zero lies from 0 to 255. Each has rank 0, or else the leading axes of x."""
+
+    step: Tensor
+    zero: Tensor  # int16
+
+
+def product(op: Op, kernel: Microkernel, of_x: Grid | None, of_weights: Grid | None) -> Tensor:
+    """An operand that has a grid keeps its own integers."""
+    x, weights = (each.astype(float32) for each in op.tensors)
+    columns = _column_steps(weights) if of_weights is None else of_weights.float_step
+    levels = cinn.quantize(cinn.divide(weights, _by_column(columns, weights)), int8)
+    rows = _measured(x, x.rank - 1 if is_pointwise(op) else 1) if of_x is None else _stated(of_x)
+    scaled = cinn.multiply(x, _by_row(cinn.divide(known(1, float32), rows.step), x))
+    if kernel.activations is int16:  # which has room for the levels as they are, about zero
+        sums = op.on([cinn.quantize(scaled, int16), levels], accumulator=int32)
+    else:
+        dtype = kernel.activations
+        zero = cinn.add(rows.zero.astype(int32), known(dtype.lowest, int32))
+        shifted = cinn.add(cinn.quantize(scaled, dtype), _by_row(zero.astype(dtype), x))
+        sums = op.on([shifted, levels], accumulator=int32)
+        totals = cinn.reduce_sum(levels.astype(int32), list(range(levels.rank - 1)))
+        sums = cinn.subtract(sums, cinn.multiply(_by_row(zero, sums), _by_column(totals, sums)))
+    if not op.out.dtype.is_float:
+        return sums.astype(op.out.dtype)
+    out = cinn.multiply(sums.astype(float32), _by_row(rows.step, sums))
+    return cinn.multiply(out, _by_column(columns, sums)).astype(op.out.dtype)
+
+
+def _column_steps(weights: Tensor) -> Tensor:
+    largest = cinn.reduce_max(cinn.abs(weights), list(range(weights.rank - 1)))
+    return cinn.maximum(largest / 127, known(LEAST_STEP, float32))
+
+
+def _measured(x: Tensor, leading: int) -> _Range:
+    """The range holds 0, which padding is. A NaN or an infinity spoils only its own step."""
+    axes, nothing = list(range(leading, x.rank)), known(0, float32)
+    above = cinn.maximum(cinn.reduce_max(x, axes), nothing) * (1 / _STEPS)
+    lowest = cinn.minimum(cinn.reduce_min(x, axes), nothing)
+    step = cinn.maximum(above - lowest * (1 / _STEPS), known(LEAST_STEP, float32))
+    return _Range(step, cinn.quantize(lowest * (-1 / step), int16))
+
+
+def _stated(grid: Grid) -> _Range:
+    zero = known(-grid.low, int16)
+    return _Range(grid.float_step, zero if grid.zero is None else zero + grid.zero.astype(int16))
+
+
+def _by_row(each: Tensor, like: Tensor) -> Tensor:
+    return cinn.broadcast(each, list(range(each.rank)), like.shape)
+
+
+def _by_column(each: Tensor, like: Tensor) -> Tensor:
+    return cinn.broadcast(each, [like.rank - 1][: each.rank], like.shape)

@@ -1,0 +1,118 @@
+"""Keeps weights narrow in memory. Kernels widen them as they read them, and multiply in float32."""
+
+import math
+
+import numpy as np
+from mlir import ir
+
+from pir.errors import Error
+from pir.graph.cinn.contractions import is_pointwise
+from pir.graph.cinn.quantization import NIBBLES
+from pir.graph.cinn.shorthands import where
+from pir.graph.core.ops import Op, cinn
+from pir.graph.core.rewriting import Patterns
+from pir.graph.core.tensor import Tensor, known
+from pir.graph.passes.cinn_simplify import rewrite_cinn, simplify
+from pir.graph.passes.folding import REARRANGING, is_widened
+from pir.graph.passes.hoisting import is_weight
+from pir.graph.passes.narrowing import grids
+from pir.graph.passes.narrowing.int8 import LEAST_STEP
+from pir.graph.passes.narrowing.products import has_weights_on_cpu
+from pir.graph.passes.parameters import HOISTED
+from pir.ir import dtypes, functions
+from pir.ir.dtypes import bfloat16, float32, int8, int32
+from pir.ir.passes import function_pass
+from pir.symbolic import static
+
+STORAGE = ("float32", "bfloat16", "int8", "int4")
+
+_GROUP = 32  # neighbouring weights of a column that share a scale
+
+
+@function_pass
+def cinn_narrow_weights(function: ir.Operation, *, weights: str = "float32") -> None:
+    """Reads narrow weights through `cinn.dequantize`, and narrows float32 ones to `weights`."""
+    check_storage(weights)
+    operations = functions.nested_operations(function)
+    is_asked = weights != "float32"
+    if HOISTED in function.attributes or not (is_asked or _may_widen_weights(operations)):
+        return
+    patterns = Patterns(simplify)
+
+    @patterns.on(cinn.matmul, cinn.conv)
+    def narrow_product(op: Op) -> Tensor | None:
+        x, given = op.tensors
+        # Unless asked, windows keep float32, which Winograd's forms need.
+        if (
+            not has_weights_on_cpu(op)
+            or x.dtype is not float32
+            or not (is_asked or is_pointwise(op))
+        ):
+            return None
+        narrow = _narrowed(given, weights)
+        return None if narrow is None else op.on([x, narrow])
+
+    @patterns.on(cinn.gather)
+    def narrow_table(op: Op, x: Tensor) -> Tensor | None:
+        """As the weights of a product with its transpose, so that `cse` merges the two if tied."""
+        is_table = x.rank == 2 and op.axes == (0,) and is_weight(x) and x.dtype.widened is float32
+        if not (is_asked and is_table and op.operation) or static(x.shape[1]) < _GROUP:
+            return None
+        narrow = _narrowed(cinn.transpose(x, [1, 0]).astype(float32), weights)
+        assert narrow is not None
+        return op.on([cinn.transpose(narrow, [1, 0]), *op.tensors[1:]]).astype(x.dtype)
+
+    rewrite_cinn(function, patterns)
+
+
+def check_storage(weights: str) -> None:
+    if weights not in STORAGE:
+        raise Error(f"unknown type of weights {weights!r}; there are {', '.join(STORAGE)}")
+
+
+def _may_widen_weights(operations: list[ir.Operation]) -> bool:
+    casts = (op.operands[0].type for op in operations if op.name == "cinn.cast")
+    widens = any(dtypes.as_dtype(type.element_type).bits == 16 for type in casts)
+    return widens or grids.may_have_grids(operations)
+
+
+def _narrowed(weights: Tensor, storage: str) -> Tensor | None:
+    """They stay as they were stored, unless `storage` is narrower."""
+    if storage == "int4" and weights.shape[-2] % NIBBLES == 0:
+        return _in_groups(weights, 4)
+    if grid := grids.grid_of_weights(weights):
+        axes, shape = [weights.rank - 1][: grid.float_step.rank], weights.shape
+        levels = cinn.quantize(weights / cinn.broadcast(grid.float_step, axes, shape), int8)
+        steps = cinn.broadcast(grid.float_step, axes, (*shape[:-2], 1, shape[-1]))
+        return cinn.dequantize(levels, steps)
+    if storage in ("int8", "int4"):
+        return _in_groups(weights, 8)
+    if is_widened(weights):
+        return cinn.dequantize(_before_widening(weights))
+    return cinn.dequantize(weights.astype(bfloat16)) if storage == "bfloat16" else None
+
+
+def _before_widening(x: Tensor) -> Tensor:
+    assert x.op is not None
+    return x.op.on([_before_widening(x.op.x)]) if x.made_by(*REARRANGING) else x.op.x
+
+
+def _in_groups(weights: Tensor, bits: int) -> Tensor:
+    """Two's complement has one more level below zero, which goes to a group's largest magnitude."""
+    *window, depth, columns = weights.static_shape
+    size = math.gcd(depth, _GROUP)
+    size = size if size >= NIBBLES else depth
+    groups, axis = weights.reshape(*window, depth // size, size, columns), weights.rank - 1
+    high, low, half = groups.max(axis, True), groups.min(axis, True), 2 ** (bits - 1)
+    extreme = where(high > -low, high, low)
+    # Neither end may clip by much: the other may be nearly as large, and has a level fewer.
+    reach = half if bits == 4 else half - 1
+    steps = where(cinn.abs(extreme) < LEAST_STEP, LEAST_STEP, extreme / -reach).astype(bfloat16)
+    levels = cinn.round(groups / steps.astype(float32))
+    levels = cinn.minimum(cinn.maximum(levels, known(-half, float32)), known(half - 1, float32))
+    stored = levels.astype(int8).reshape(weights.shape)
+    if bits == 4:
+        nibbles = (stored.astype(int32) & 15).reshape(*window, depth // NIBBLES, NIBBLES, columns)
+        places = known(16 ** np.arange(NIBBLES)[:, None], int32)
+        stored = cinn.reduce_sum(nibbles * places, [axis])
+    return cinn.dequantize(stored, steps.reshape(*window, depth // size, columns))

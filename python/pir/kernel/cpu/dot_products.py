@@ -1,0 +1,83 @@
+"""One step of a register tile on a microkernel: several steps of the depth in each lane."""
+
+from dataclasses import dataclass
+
+from mlir import ir
+
+from pir import symbolic
+from pir.contract.microkernels import Microkernel
+from pir.ir import dtypes
+from pir.ir.scalar import Scalar, create, type_of
+from pir.kernel.core.graph import Node, Reduce, stored_element
+from pir.kernel.cpu.elements import Elements
+from pir.symbolic import Sizes
+
+
+@dataclass(frozen=True)
+class DotProduct:
+    elements: Elements
+    node: Reduce
+    kernel: Microkernel
+
+    @classmethod
+    def of(cls, elements: Elements, node: Reduce, interleave: int) -> "DotProduct | None":
+        """If the target has an instruction for these operands, and both lie as it needs them."""
+        target, code = elements.target, elements.code
+        names = tuple(map(_signed_name, node.operands, node.widenings))
+        is_whole = symbolic.at_most(target.lanes(node.dtype), node.shape[-1])
+        for kernel in target.microkernels if is_whole and node.reduction_axes else ():
+            is_same = names == (kernel.activations.name, kernel.weights.name)
+            if is_same and (kernel.accumulator, kernel.interleave) == (node.dtype, interleave):
+                source, at = stored_element(*node.accesses[0], elements.buffers)
+                is_loaded = source in elements.buffers and code.scopes[-1].mask is None
+                return cls(elements, node, kernel) if is_loaded and _runs_along(node, at) else None
+        return None
+
+    def add(self, total: Scalar, index: Sizes, reduction_index: Sizes) -> Scalar:
+        """`reduction_index` is that of the first of the interleaved steps."""
+        assert total.lanes is not None
+        row, panel = self.node.reads_at(index, reduction_index)
+        count = total.lanes * self.kernel.interleave
+        word = self._load(row, dtypes.int32, None)
+        weights = self._load(panel, self.kernel.weights, count)
+        code, dtype = self.elements.code, self.kernel.activations
+        spread = code.splat(word, total.lanes).value
+        left = code.place(
+            ("bitcast", spread),
+            [spread],
+            lambda: create("llvm.bitcast", type_of(dtype, count), [spread]),
+        )
+        right = weights
+        if dtype.bits > weights.dtype.bits:
+            right = self.elements.apply("arith.extsi", dtype, [weights])
+        return multiply_add(self.kernel, total, left, right.value)
+
+    def _load(self, element: tuple[Node, Sizes], dtype: dtypes.DType, count: int | None) -> Scalar:
+        source, at = stored_element(*element, self.elements.buffers)
+        return self.elements.memory.load_from(self.elements.buffers[source], at, dtype, count)
+
+
+def multiply_add(kernel: Microkernel, total: Scalar, left: ir.Value, right: ir.Value) -> Scalar:
+    operands = [total.value, left, right] if kernel.accumulates else [left, right]
+    result = create(
+        "llvm.call_intrinsic",
+        total.value.type,
+        operands,
+        intrin=ir.StringAttr.get(f"llvm.{kernel.intrinsic}"),
+        operandSegmentSizes=ir.DenseI32ArrayAttr.get([len(operands), 0]),
+        op_bundle_sizes=ir.DenseI32ArrayAttr.get([]),
+    )
+    sums = Scalar(result, total.dtype, total.lanes)
+    return sums if kernel.accumulates else total + sums
+
+
+def _signed_name(operand: Node, widening: str | None) -> str:
+    """Types in linalg have no sign, so the op that widens an operand tells it."""
+    return "u" * (widening == "extui") + operand.dtype.name
+
+
+def _runs_along(node: Reduce, at: Sizes) -> bool:
+    """Whether the last reduction axis, and only that, goes through the elements of a row."""
+    depth = node.reduction_axes[-1]
+    others = symbolic.symbols_of(*at[:-1])
+    return at[-1:] == (depth,) and not others & symbolic.symbols_of(depth, node.index[-1])
