@@ -22,9 +22,8 @@ PRODUCTS = [  # rows, depth and columns, and the options to time
 ]
 
 
-def compiled(weights: np.ndarray, threads: int, /, **options: Any) -> pir.runtime.Model:
-    x = pir.Input([None, len(weights)])
-    program = pir.trace(lambda x: x @ pir.parameter("w", weights), x=x)
+def compiled(x: np.ndarray, w: np.ndarray, threads: int, **options: Any) -> pir.runtime.Model:
+    program = pir.trace(lambda x: x @ pir.parameter("w", w), x=pir.Input(x.shape))
     return pir.compile(program, threads=threads, **options)
 
 
@@ -43,7 +42,7 @@ def main() -> None:
     threads, random = parser.parse_args().threads, np.random.default_rng(0)
     for (rows, depth, columns), variants in PRODUCTS:
         x, weights = (random.standard_normal(s, "f4") for s in ((rows, depth), (depth, columns)))
-        models = [compiled(weights, threads, **options) for options in [{}, *variants]]
+        models = [compiled(x, weights, threads, **options) for options in [{}, *variants]]
         wide, *narrow = zip(*([seconds(m, x) for m in models] for _ in range(7)), strict=True)
         print(f"{rows}x{depth} by {depth}x{columns}: {1e3 * statistics.median(wide):.2f} ms")
         for options, times in zip(variants, narrow, strict=True):

@@ -17,6 +17,8 @@ from pir.kernel.core.graph import Kernel, Node
 from pir.kernel.cpu.memory import Memory
 from pir.symbolic import Size
 
+_INTEGERS = dtypes.int16, dtypes.int32, dtypes.int64
+
 
 class Elements(Evaluation):
     """What one task of a kernel is generated with."""
@@ -47,7 +49,12 @@ class Elements(Evaluation):
         if _is_number(b):
             a, b = b, a
         chosen = (a > b if is_max else a < b).select(a, b)
-        return chosen if _is_number(a) else a.differs(a).select(a, chosen)
+        if _is_number(a):
+            return chosen
+        # All bits set is a NaN. LLVM would turn a second select into a slow blend, or a branch.
+        bits = next(each for each in _INTEGERS if each.bits == a.dtype.bits)
+        if_nan = a.differs(a).convert("extsi", bits)
+        return (chosen.convert("bitcast", bits) | if_nan).convert("bitcast", a.dtype)
 
 
 def lower_bound(value: ir.Value) -> float:

@@ -26,8 +26,9 @@ _PASSES = (
     "always-inline,globaldce,"
     f"function(sroa,early-cse,{_CLEAN_UP},loop-mssa(licm,loop-rotate),{_UNROLL},{_CLEAN_UP})"
 )
-# Tiles come in the order that needs the fewest registers. LLVM's schedulers would make them spill.
-_KEEP_ORDER = b"-enable-misched=false", b"-pre-RA-sched=source"
+# Tiles come in the order that needs the fewest registers. LLVM's schedulers would make them spill,
+# and so would its reassociation of sums of integers.
+_KEEP_ORDER = b"-enable-misched=false", b"-pre-RA-sched=source", b"-x86-machine-combiner=false"
 _LLVM_BACKENDS = {"x86_64": "X86", "aarch64": "AArch64"}
 
 # Enumerators of llvm-c/TargetMachine.h.
