@@ -7,7 +7,7 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from pir.errors import Error
 
@@ -48,6 +48,21 @@ class Command(argparse.ArgumentParser):
         self.add_argument(
             "--no-winograd", action="store_true", help="compute every convolution directly"
         )
+        self.add_argument(
+            "--precision", help="of products: float32 (the default), bfloat16 or int8"
+        )
+        self.add_argument("--weights", help="store float32 weights as bfloat16, int8 or int4")
+
+
+def compiler_options(options: argparse.Namespace) -> dict[str, Any]:
+    """What `add_compiler_options` added, as the arguments of `pir.compile`."""
+    return {
+        "target": options.target or "cpu",
+        "optimize": not options.plain,
+        "winograd": not options.no_winograd,
+        "precision": options.precision or "float32",
+        "weights": options.weights or "float32",
+    }
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import numpy as np
 
 import pir
 from pir.cli import arrays, measuring
-from pir.cli.command import Command, assignments
+from pir.cli.command import Command, assignments, compiler_options
 from pir.cli.progress import progress_bar
 from pir.cli.shapes import load_with_shapes
 from pir.errors import Error
@@ -42,7 +42,8 @@ def _check_options(options: argparse.Namespace) -> None:
 
 
 def _load_compiled(options: argparse.Namespace) -> Model:
-    for name in ("target", "shape", "plain", "no_winograd", "check_accuracy", "report"):
+    for_compiler = "target", "shape", "plain", "no_winograd", "precision", "weights"
+    for name in (*for_compiler, "check_accuracy", "report"):
         if getattr(options, name):
             flag = name.replace("_", "-")
             raise Error(f"{options.model} is compiled already, and --{flag} needs the program")
@@ -64,10 +65,8 @@ def _compile_and_run(inputs: Mapping[str, np.ndarray], options: argparse.Namespa
 
         artifact = compiler.build_artifact(
             program,
-            options.target or "cpu",
+            **compiler_options(options),
             shapes=shapes,
-            optimize=not options.plain,
-            winograd=not options.no_winograd,
             check_accuracy=options.check_accuracy,
             on_phase=begin,
             reuse=not options.report,  # which must see every phase

@@ -15,6 +15,17 @@ def export(
     shapes: Shapes | None = None,
     optimize: bool = True,
     winograd: bool = True,
+    precision: str = "float32",
+    weights: str = "float32",
 ) -> None:
     """Compiles once, and writes what `Model.save` would on each rank: `path`, `path.1`, ..."""
-    write_artifacts(program, path, target, shapes=shapes, optimize=optimize, winograd=winograd)
+    write_artifacts(
+        program,
+        path,
+        target,
+        shapes=shapes,
+        optimize=optimize,
+        winograd=winograd,
+        precision=precision,
+        weights=weights,
+    )
