@@ -30,7 +30,7 @@ from pir.ir import cloning, functions
 from pir.ir.context import session
 from pir.ir.passes import run_pipeline
 from pir.runtime.files import checked_path, in_file
-from pir.runtime.model_files import find_model, fingerprint, is_mlir
+from pir.runtime.model_files import find_model, fingerprint, is_mlir, is_onnx
 
 
 class Program:
@@ -167,20 +167,33 @@ def load(
     weights: str | os.PathLike[str] | None = None,
     shapes: paddle_format.Shapes | None = None,
 ) -> Program:
-    """Reads a Paddle model, by its `.json` or `.pdmodel`, its prefix or its folder, or MLIR.
+    """Reads a Paddle model, by its `.json` or `.pdmodel`, its prefix or its folder, ONNX or MLIR.
 
     `weights` names their file, if it is not the one beside the program. `shapes` replaces the sizes
-    that a Paddle model declares for inputs, as in `{"x": [None, 3, None, None]}`; None opens one.
+    that a model declares for inputs, as in `{"x": [None, 3, None, None]}`; None opens one.
     """
     path = find_model(Path(checked_path(path)))
     weights = None if weights is None else Path(checked_path(weights))
     with session(), _collector_paused():
+        if is_onnx(path):
+            check(weights is None, f"{path}: an ONNX model holds or names its own weights")
+            return _load_onnx(path, shapes)
         if not is_mlir(path):
             program = Program(*paddle_format.read(path, weights, shapes))
             program._source = fingerprint(path, weights)
             return program
         check(not shapes, f"{path}: the types in an MLIR file cannot be replaced by shapes")
         return Program(*mlir_format.read(path, weights))
+
+
+def _load_onnx(path: Path, shapes: paddle_format.Shapes | None) -> Program:
+    with in_file(path):
+        from pir.formats import onnx as onnx_format  # late, since its library is an extra
+
+        model = onnx_format.read(path)
+        program = Program(*onnx_format.import_model(model, shapes))
+    program._source = "" if model.has_external_data else fingerprint(path)
+    return program
 
 
 def load_buffers(

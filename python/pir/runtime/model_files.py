@@ -10,8 +10,8 @@ from pir.errors import Error
 from pir.runtime.files import in_file, open_regular
 
 JSON_SUFFIX, PROTOBUF_SUFFIX, WEIGHTS_SUFFIX = ".json", ".pdmodel", ".pdiparams"
-MLIR_SUFFIXES = (".mlir", ".mlirbc")
-_SUFFIXES = (JSON_SUFFIX, PROTOBUF_SUFFIX, *MLIR_SUFFIXES)
+MLIR_SUFFIXES, ONNX_SUFFIX = (".mlir", ".mlirbc"), ".onnx"
+_SUFFIXES = (JSON_SUFFIX, PROTOBUF_SUFFIX, *MLIR_SUFFIXES, ONNX_SUFFIX)
 # What Paddle 1 and its toolkits called a program, and the file with all its weights.
 _BARE_PROGRAMS, _BARE_WEIGHTS = ("__model__", "model"), ("__params__", "params")
 _PROTOBUF_START = re.compile(rb"\x0a[\x80-\xff]{0,4}[\x00-\x7f]\x08\x00")  # a block, of index 0
@@ -41,8 +41,12 @@ def find_model(path: Path) -> Path:
 
 
 def is_mlir(path: Path) -> bool:
-    """Any other program that `find_model` gives is Paddle's."""
     return path.suffix.lower() in MLIR_SUFFIXES
+
+
+def is_onnx(path: Path) -> bool:
+    """What `find_model` gives is Paddle's if it is neither this nor MLIR."""
+    return path.suffix.lower() == ONNX_SUFFIX
 
 
 def find_weights(program: Path) -> Path:
@@ -89,6 +93,7 @@ def _model_in(folder: Path) -> Path:
         or [p for p in programs if p.with_suffix(WEIGHTS_SUFFIX).exists()]
         or sorted(folder.glob(f"*{PROTOBUF_SUFFIX}"))
         or [folder / name for name in _BARE_PROGRAMS if (folder / name).is_file()]
+        or sorted(folder.glob(f"*{ONNX_SUFFIX}"))
         or programs
     )
     if not found:

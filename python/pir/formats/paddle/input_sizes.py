@@ -32,7 +32,7 @@ def import_with_shapes(
     """
     prepare(top)
     inputs = {n.attributes["name"]: (n, type) for n in top.named("data") if (type := _type_of(n))}
-    wanted = _checked(shapes or {}, inputs)
+    wanted = checked_shapes(shapes or {}, inputs)
     declared, asked, optional = {}, {}, {}  # the last two by symbol: declared sizes that open
     for name, (_, type) in inputs.items():
         declared[name] = new = wanted.get(name, type.shape)
@@ -78,7 +78,7 @@ class _Watcher(Evaluator):
             raise _Needed(*needed)
 
 
-def _checked(shapes: Shapes, inputs: Collection[str]) -> dict[str, tuple[int, ...]]:
+def checked_shapes(shapes: Shapes, inputs: Collection[str]) -> dict[str, tuple[int, ...]]:
     check(isinstance(shapes, Mapping), "shapes must be a dict by the inputs' names")
     found = {}
     for name, shape in shapes.items():
