@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import onnx
 import onnx.inliner
@@ -36,7 +37,7 @@ class Model:
     inputs: list[Declared]
     outputs: list[Declared]
     metadata: dict[str, str]
-    about: dict[str, str | int]  # who made it, by the names that ONNX Runtime has for these fields
+    about: dict[str, Any]  # who made it, by the names that ONNX Runtime has for these fields
     has_external_data: bool
 
 

@@ -128,9 +128,9 @@ def join_norm(x: Tensor, axes: Tensor, epsilon: Tensor, out: Tensor) -> Tensor |
     if first is None or number is None or x.shape != out.shape:
         return None
     mean = centring.y.made_by(pd.mean) if (centring := x.made_by(pd.subtract)) else None
-    if centring and mean and mean.x is centring.x and mean.keepdim:
-        if _first_of_last_axes(mean.x, mean.axis) == first:
-            return pd.layer_norm(mean.x, None, None, number, first)
+    is_centred = centring and mean and mean.x is centring.x and mean.keepdim
+    if mean and is_centred and _first_of_last_axes(mean.x, mean.axis) == first:
+        return pd.layer_norm(mean.x, None, None, number, first)
     return pd.rms_norm(x, None, x.shape[first:], number)
 
 

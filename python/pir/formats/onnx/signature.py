@@ -8,6 +8,7 @@ import onnx
 
 from pir.errors import Error, check
 from pir.formats.onnx.decoding import text
+from pir.formats.onnx.tensors import name_of
 from pir.formats.paddle.input_sizes import Shapes, checked_shapes
 
 # Exporters write these for a size that has no name, so two of them need not be equal.
@@ -18,6 +19,11 @@ class Declared(NamedTuple):
     name: str
     element_type: int | None  # None for what is no tensor
     shape: tuple[int | str | None, ...] | None  # None if even the rank is open
+
+    @property
+    def type(self) -> str:
+        """As ONNX writes it."""
+        return "" if self.element_type is None else f"tensor({name_of(self.element_type)})"
 
 
 def declared(info: onnx.ValueInfoProto) -> Declared:

@@ -16,12 +16,13 @@ from pir.graph.pd.common import check_choice
 from pir.ir import dtypes
 from pir.symbolic import is_nonnegative
 
+_NAMED_ALIKE = (
+    *("Abs", "Sign", "Ceil", "Floor", "Reciprocal", "Sqrt", "Exp", "Expm1", "Log", "Log1p"),
+    *("Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "IsNaN"),
+    *("Sinh", "Cosh", "Tanh", "Asinh", "Acosh", "Atanh"),
+)
 _SAME_AS_PADDLES = {
-    **{
-        name: name.lower()
-        for name in "Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Exp Expm1 Floor IsNaN Log "
-        "Log1p Reciprocal Sign Sin Sinh Sqrt Tan Tanh".split()
-    },
+    **{name: name.lower() for name in _NAMED_ALIKE},
     "Add": "add",
     "Sub": "subtract",
     "Mul": "multiply",

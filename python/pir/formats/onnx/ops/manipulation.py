@@ -32,7 +32,7 @@ def identity(x: Value) -> Value:
 
 @converts("Reshape")
 def reshape(x: Tensor, shape: Tensor, *, allowzero: int = 0) -> Tensor:
-    """A 0 copies the input's size. Paddle's op does that too, but only if the input has elements."""
+    """A 0 copies the input's size. Paddle's op does that too, unless the input is empty."""
     if not allowzero and shape.data is None:
         count = len(sizes(shape))
         shape = where(shape == 0, known([*x.shape, *[0] * count][:count], dtypes.int64), shape)

@@ -71,9 +71,9 @@ def max_pool(x: Tensor, *, storage_order: int = 0, node: Node) -> list[Tensor]:
 def average_pool(x: Tensor, *, count_include_pad: int = 0, node: Node) -> Tensor:
     """The stated padding may count, but what `ceil_mode` adds never does."""
     stated, windows = _windows(node, x)
-    if count_include_pad and stated == windows and stated.low == stated.high:
-        if _is_paddles(x, windows):
-            return _by_paddle(x, windows, "avg", exclusive=False)
+    is_even = stated == windows and stated.low == stated.high
+    if count_include_pad and is_even and _is_paddles(x, windows):
+        return _by_paddle(x, windows, "avg", exclusive=False)
     if count_include_pad:
         overhang = tuple(a - b for a, b in zip(windows.high, stated.high, strict=True))
         x, windows = padded(x, stated.low, stated.high), replace(stated.unpadded(), high=overhang)

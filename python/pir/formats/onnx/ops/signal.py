@@ -18,7 +18,7 @@ def _fitted(x: Tensor, axis: int, length: Size) -> Tensor:
 
 
 def _transformed(x: Tensor, axis: int, inverse: bool, onesided: bool) -> Tensor:
-    check(x.shape[-1] in (1, 2), f"needs real or complex numbers in the last axis, not {x}")
+    check(x.shape[-1] in (1, 2), f"needs a last axis of the fixed size 1 or 2, not {x}")
     wide, settings = x.astype(x.dtype.widened), ([axis], "backward", not inverse)
     if x.shape[-1] == 1:
         spectrum = pd.fft_r2c(wide[..., 0], *settings, onesided)
