@@ -2,8 +2,8 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from random import Random
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -15,6 +15,7 @@ with atheris.instrument_imports(include=["pir.formats.paddle", "pir.graph.pd", "
     import pir.frontend.program  # noqa: F401
 
 from harness import fuzz
+from protobuf_edits import edited
 
 from pir.formats import paddle as paddle_format
 from pir.formats.paddle.legacy.converters import CONVERTERS
@@ -22,7 +23,6 @@ from pir.graph.core.ops import pd
 from pir.ir.context import session
 
 TYPES = sorted({*CONVERTERS, *(name for op in pd for name in op.schema.legacy.names)})
-NUMBERS = (0, 1, -1, 2, 3, 5, 7, 13, -2, 64, 2**31 - 1, -(2**31))
 
 
 def read(path: Path) -> None:
@@ -67,44 +67,6 @@ def seeds() -> Iterator[bytes]:
         yield program.SerializePartialToString()
 
 
-def edited(data: bytes, size: int, seed: int) -> bytes:
-    random = Random(seed)
-    try:
-        program = ProgramDesc.FromString(data)
-    except Exception:
-        program = None
-    if program is None or random.random() < 0.1:
-        return atheris.Mutate(data, size)
-    places = list(fields_of(program))
-    for message, field, value in random.sample(places, min(len(places), random.randint(1, 3))):
-        like = [v for _, other, v in places if other is field]
-        if field.is_repeated:
-            edit_list(value, like, random)
-        elif field.full_name.endswith("OpDesc.type"):
-            message.type = random.choice(TYPES)
-        elif not field.message_type:
-            is_number = isinstance(value, int | float) and not field.enum_type
-            setattr(message, field.name, type(value)(random.choice(NUMBERS if is_number else like)))
-    return program.SerializePartialToString()[:size]
-
-
-def fields_of(message: Any) -> Iterator[tuple[Any, Any, Any]]:
-    for field, value in message.ListFields():
-        yield message, field, value
-        for inner in (value if field.is_repeated else [value]) if field.message_type else ():
-            yield from fields_of(inner)
-
-
-def edit_list(items: Any, like: list[Any], random: Random) -> None:
-    """Drops an item, or adds one, or both."""
-    pool = [item for other in like for item in other]
-    if items and random.random() < 0.7:
-        del items[random.randrange(len(items))]
-    if pool and random.random() < 0.7:
-        item = random.choice(pool)
-        item = type(item)(random.choice(NUMBERS)) if isinstance(item, int | float) else item
-        items.insert(random.randint(0, len(items)), item)
-
-
 if __name__ == "__main__":
-    fuzz(read, "inference.pdmodel", seeds, edited)
+    choices = {"paddle.framework.proto.OpDesc.type": TYPES}
+    fuzz(read, "inference.pdmodel", seeds, partial(edited, ProgramDesc, choices))
