@@ -12,7 +12,7 @@ from pir.errors import Error
 
 def main() -> None:
     command = Command("pir-compile", description="Compiles a model once, for every input size.")
-    command.add_argument("model", help="a Paddle model or its folder, or a .mlir file")
+    command.add_argument("model", help="a Paddle model or its folder, or a .onnx or .mlir file")
     command.add_argument("-o", "--output", required=True, metavar="MODEL.pirx")
     command.add_shape_option()
     command.add_compiler_options()

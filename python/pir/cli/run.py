@@ -110,7 +110,7 @@ def _run(
 def _command() -> Command:
     command = Command("pir-run", description="Runs a model, and summarises its outputs.")
     add = command.add_argument
-    add("model", help="a Paddle model or its folder, a .mlir file or a .pirx file")
+    add("model", help="a Paddle model or its folder, or a .onnx, .mlir or .pirx file")
     add("inputs", nargs="*", default=[], help="x=image.npy, or x=1x3x224x224xf32 for random data")
     add("-o", "--output", metavar="OUT.npy", help="several outputs go to OUT.0.npy, OUT.1.npy, ...")
     add(

@@ -16,11 +16,14 @@ _STREAM = "-"
 def main() -> None:
     command = Command(
         "pir-translate",
-        description="Translates a Paddle model to MLIR, or MLIR to a Paddle model.",
+        description="Translates a Paddle or ONNX model to MLIR, or MLIR to a Paddle model.",
         epilog="A file gets its weights beside it. Standard input and output carry no weights.",
     )
     command.add_argument(
-        "input", nargs="?", default=_STREAM, help="a Paddle model or its folder, or an MLIR file"
+        "input",
+        nargs="?",
+        default=_STREAM,
+        help="a Paddle model or its folder, or an ONNX or MLIR file",
     )
     command.add_argument(
         "-o", "--output", default=_STREAM, help="a .json, .mlir or .mlirbc file to write"

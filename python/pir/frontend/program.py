@@ -6,7 +6,7 @@ import io
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from mlir import ir
@@ -32,6 +32,9 @@ from pir.ir.passes import run_pipeline
 from pir.runtime.files import checked_path, in_file
 from pir.runtime.model_files import find_model, fingerprint, is_mlir, is_onnx
 
+if TYPE_CHECKING:
+    from pir.formats import onnx as onnx_format
+
 
 class Program:
     """Made by `pir.load`, `pir.trace` and `pir.grad`."""
@@ -47,7 +50,7 @@ class Program:
         self._main_handles: Handles | None = None
         self.module, self.weights = module, weights
         self.metadata = dict(metadata or {})
-        self._source = ""  # the fingerprint of the Paddle files that `load` read
+        self._source = ""  # the fingerprint of the files that `load` read
 
     @property
     def module(self) -> ir.Module:
@@ -191,9 +194,18 @@ def _load_onnx(path: Path, shapes: paddle_format.Shapes | None) -> Program:
         from pir.formats import onnx as onnx_format  # late, since its library is an extra
 
         model = onnx_format.read(path)
-        program = Program(*onnx_format.import_model(model, shapes))
+        program = from_onnx(model, shapes)
     program._source = "" if model.has_external_data else fingerprint(path)
     return program
+
+
+def from_onnx(
+    model: onnx_format.Model, shapes: paddle_format.Shapes | None, share_sizes: bool = True
+) -> Program:
+    from pir.formats.onnx import import_model
+
+    with session(), _collector_paused():
+        return Program(*import_model(model, shapes, share_sizes))
 
 
 def load_buffers(

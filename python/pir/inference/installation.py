@@ -5,7 +5,11 @@ import importlib
 from pir.errors import Error
 
 # For each interface, the module of this package whose `install` provides it.
-_ADAPTERS = {"paddle": "paddle_module", "paddlex": "paddlex_engine"}
+_ADAPTERS = {
+    "paddle": "paddle_module",
+    "paddlex": "paddlex_engine",
+    "onnxruntime": "onnxruntime_module",
+}
 
 
 def install(interface: str = "paddle") -> None:
@@ -13,6 +17,7 @@ def install(interface: str = "paddle") -> None:
 
     "paddle" stands in for `paddle.inference`, in this process, whether or not Paddle is installed.
     "paddlex" leaves Paddle alone, and gives PaddleX and PaddleOCR the choice `engine="pir"`.
+    "onnxruntime" takes each `InferenceSession` for the CPU, whether or not ONNX Runtime is there.
     """
     if not isinstance(interface, str) or interface not in _ADAPTERS:
         raise Error(f"cannot install {interface!r}; the interfaces are {', '.join(_ADAPTERS)}")

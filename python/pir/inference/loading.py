@@ -102,8 +102,7 @@ class Loader:
 
         def on_phase(phase: str, module: Any) -> None:
             if phase == compiler.PHASES[0]:  # which a model from the cache never reaches
-                message = "pir is compiling %s%s. This takes a while, and the result is cached."
-                _log.warning(message, self.name, reason)
+                announce_compiling(self.name + reason)
             if self._config._print_ir:
                 print(f"// {self.name}, before {phase}\n{module}", file=sys.stderr)
 
@@ -128,6 +127,10 @@ class Loader:
         if program._source != self._source:
             raise Error(f"{self.name} or its weights have changed since the predictor was made")
         return program
+
+
+def announce_compiling(what: str) -> None:
+    _log.warning("pir is compiling %s. This takes a while, and the result is cached.", what)
 
 
 def _has_compiler() -> bool:

@@ -1,23 +1,22 @@
 """Makes `paddle.inference` ours. Without Paddle, it also supplies what clients ask `paddle`."""
 
 import importlib
-import importlib.util
 import sys
-from importlib.machinery import ModuleSpec
-from types import ModuleType
-from typing import NoReturn
+from functools import partial
 
 from pir import inference
 from pir.errors import Error
 from pir.inference.constants import PADDLE_VERSION
+from pir.inference.stand_ins import add_module, is_installed
 
 # Paddle's own are kept, since its `convert_to_mixed_precision` takes no others. We accept any.
 _KEPT = ("PlaceType", "PrecisionType")
 
+_add_module = partial(add_module, "Paddle")
+
 
 def install() -> None:
-    spec = importlib.util.find_spec("paddle")
-    if spec is None or spec.origin is None:  # any folder called paddle is found, with no origin
+    if not is_installed("paddle"):
         _stand_in_for_paddle()
     # The module is changed in place, for the clients that have imported it already.
     module = importlib.import_module("paddle.inference")
@@ -52,15 +51,3 @@ def _stand_in_for_paddle() -> None:
 def _set_device(device: str) -> None:
     if device != "cpu":
         raise Error(f"pir's stand-in for Paddle has only the device 'cpu', not {device!r}")
-
-
-def _add_module(name: str, **members: object) -> ModuleType:
-    def explain(member: str) -> NoReturn:
-        raise AttributeError(
-            f"{name}.{member} needs Paddle itself: pir.inference.install() supplied this module"
-        )
-
-    spec = ModuleSpec(name, None, origin="pir.inference", is_package=True)
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    vars(module).update(members, __getattr__=explain)
-    return module

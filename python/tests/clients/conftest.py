@@ -1,4 +1,4 @@
-"""A Python that has pir and the real clients but no Paddle, and trained models for them."""
+"""A Python that has pir and the real clients but no other runtime, and trained models for them."""
 
 import os
 import shutil
@@ -54,7 +54,7 @@ class PythonWithoutPaddle:
             link_entries(folder, self.site / "pir", () if has_compiler else "compiler.py")
         for folder in sys.path if has_compiler else ():
             if folder.endswith("site-packages") and os.path.isdir(folder):
-                link_entries(folder, self.site, unless="paddle")
+                link_entries(folder, self.site, unless=("paddle", "onnxruntime"))
         # PaddleX asks for this build of OpenCV by name, but the headless one serves it.
         opencv = self.site / "opencv_contrib_python-4.10.0.84.dist-info"
         opencv.mkdir()
