@@ -66,7 +66,7 @@ def _gated(x: Tensor, gate: Tensor, scale: float) -> Tensor | None:
     def has_scale(exact: float) -> bool:
         return math.isclose(scale, exact, rel_tol=_ROUNDING)
 
-    if (op := gate.made_by(pd.sigmoid)) and op.x is x and has_scale(1):
+    if (op := gate.made_by(pd.sigmoid)) and _is_multiple(op.x, x, 1) and has_scale(1):
         return pd.silu(x)
     if (op := gate.made_by(pd.hardsigmoid)) and op.x is x and has_scale(1):
         is_standard = math.isclose(op.slope, 1 / 6, rel_tol=_ROUNDING) and op.offset == 0.5
