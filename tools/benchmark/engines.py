@@ -10,6 +10,7 @@
 
 All run in float32, in their latency mode, on the program as it was exported. The engine
 "reference" is Paddle's plain path: it records the expected answer, and converts the model to ONNX.
+For a model that is an ONNX file, it records the answer of ONNX Runtime.
 """
 
 import itertools
@@ -69,7 +70,7 @@ def load_onnxruntime(model: Path, scratch: Path, threads: int) -> Model:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    return partial(onnxruntime.InferenceSession(scratch / "model.onnx", options).run, None)
+    return partial(onnxruntime.InferenceSession(onnx_file(model, scratch), options).run, None)
 
 
 def load_openvino(model: Path, scratch: Path, threads: int) -> Model:
@@ -80,7 +81,7 @@ def load_openvino(model: Path, scratch: Path, threads: int) -> Model:
         "INFERENCE_NUM_THREADS": threads,
         "INFERENCE_PRECISION_HINT": "f32",
     }
-    compiled = openvino.Core().compile_model(scratch / "model.onnx", "CPU", settings)
+    compiled = openvino.Core().compile_model(onnx_file(model, scratch), "CPU", settings)
     infer = partial(compiled.create_infer_request().infer, share_inputs=True, share_outputs=True)
     return lambda inputs: list(infer(inputs).to_tuple())
 
@@ -90,7 +91,14 @@ def paddle_files(model: Path) -> tuple[str, str]:
     return str(model / "inference.json"), str(weights) if weights.exists() else ""
 
 
+def onnx_file(model: Path, scratch: Path) -> Path:
+    return scratch / "model.onnx" if model.is_dir() else model
+
+
 def prepare(model: Path, scratch: Path, threads: int, inputs: Arrays) -> None:
+    if not model.is_dir():
+        np.savez(scratch / "expected.npz", *load_onnxruntime(model, scratch, threads)(inputs))
+        return
     np.savez(scratch / "expected.npz", *load_paddle(model, scratch, threads, plain=True)(inputs))
     script = "import sys, paddle2onnx; paddle2onnx.export(*sys.argv[1:], opset_version=17)"
     subprocess.run([sys.executable, "-c", script, *paddle_files(model), scratch / "model.onnx"])

@@ -2,7 +2,7 @@
 
     python tools/benchmark/race.py model/ x=1x3x224x224xf32 [--threads 2]
 
-The peers run in an environment of their own, which `uv` makes.
+Paddle sits out if the model is an ONNX file. The peers run in an environment of their own, which `uv` makes.
 """
 
 import argparse
@@ -77,7 +77,7 @@ def lead(ours: Engine, peer: Engine) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path, help="a folder with inference.json")
+    parser.add_argument("model", type=Path, help="a folder with inference.json, or an ONNX file")
     parser.add_argument("inputs", nargs="+", help="x=image.npy, or x=1x3x224x224xf32")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=5)
@@ -91,6 +91,7 @@ def main() -> None:
     options = parser.parse_args()
     given = assignments(options.inputs, "x=image.npy or x=1x3x224x224xf32")
     inputs = {name: arrays.obtain(name, text, 0) for name, text in given.items()}
+    names = [name for name in PEERS if name != "paddle" or options.model.is_dir()]
 
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         scratch = Path(folder)
@@ -102,14 +103,14 @@ def main() -> None:
             return stack.enter_context(contextlib.closing(engine))
 
         start("reference").close()
-        ours, *peers = engines = [start(name) for name in ("pir", *PEERS)]
+        ours, *peers = engines = [start(name) for name in ("pir", *names)]
         for _ in range(options.rounds):
             for engine in engines:
                 engine.take_turn()
 
     rivals = [] if ours.facts["problem"] else [p for p in peers if not p.facts["problem"]]
     ratio = f"{min(lead(ours, peer) for peer in rivals):.2f}" if rivals else "-"
-    print(f"| Model | pir | {' | '.join(PEERS)} | Ratio |")
+    print(f"| Model | pir | {' | '.join(names)} | Ratio |")
     print(f"| {options.model.name} | {' | '.join(map(str, engines))} | {ratio} |")
 
 

@@ -34,6 +34,18 @@ detector = TextDetection(model_name="PP-OCRv4_mobile_det", model_dir=det, engine
 assert len(detector.predict(page)[0]["dt_polys"]) == len(result["rec_texts"])
 assert "paddle" not in sys.modules
 """
+WITH_AN_ONNX_MODEL = """
+import sys
+import pir
+
+pir.inference.install("onnxruntime")
+
+import onnxruntime
+from rapidocr import RapidOCR
+
+assert onnxruntime.__spec__.origin == "pir.inference"
+print(*RapidOCR()(sys.argv[1], use_det=False, use_cls=False).txts)
+"""
 
 
 def draw(path, upside_down=()):
@@ -96,3 +108,10 @@ def test_paddleocr(python, paddlex_models, page):
 def test_the_engine_for_paddlex(python, paddlex_models, page, tmp_path):
     (script := tmp_path / "script.py").write_text(WITH_THE_ENGINE)
     assert_reads_the_page(python.run(script, *paddlex_models, page))
+
+
+def test_rapidocr_with_its_default_recogniser_and_no_onnx_runtime(python, page, tmp_path):
+    """It finds its characters in the model's metadata. One line spares compiling the detector."""
+    Image.open(page).crop((20, 20, 380, 80)).save(line := tmp_path / "line.png")
+    (script := tmp_path / "script.py").write_text(WITH_AN_ONNX_MODEL)
+    assert python.run(script, line).strip() == LINES[0]
