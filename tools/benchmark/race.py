@@ -2,7 +2,8 @@
 
     python tools/benchmark/race.py model/ x=1x3x224x224xf32 [--threads 2]
 
-Paddle sits out if the model is an ONNX file. The peers run in an environment of their own, which `uv` makes.
+Paddle sits out if the model is an ONNX file. The peers run in an environment of their own,
+which `uv` makes.
 """
 
 import argparse

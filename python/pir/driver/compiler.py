@@ -57,8 +57,7 @@ class _Choices:
     def __post_init__(self) -> None:
         if self.check_accuracy and not self.optimize:
             raise Error("the plain path has no fusions whose accuracy could be checked")
-        check_precision(self.precision)
-        check_storage(self.weights)
+        check_narrowing(self.precision, self.weights)
         check(self.backend.name == CPU or not self.is_narrow, "only the CPU has low precision")
 
     @property
@@ -176,6 +175,11 @@ def build_artifacts(
             artifact = dataclasses.replace(artifact, rank=rank, ranks=ranks or 1)
             cache.store(key, artifact)
         yield dataclasses.replace(artifact, source=source, metadata=dict(program.metadata))
+
+
+def check_narrowing(precision: str, weights: str) -> None:
+    check_precision(precision)
+    check_storage(weights)
 
 
 def backend_named(target: str) -> Backend:

@@ -16,6 +16,7 @@ import numpy as np
 
 import pir
 from pir.errors import Error
+from pir.inference import narrowing
 from pir.inference.config import Config
 from pir.runtime import Model, model_files, pirx
 from pir.runtime.artifact import Input
@@ -33,6 +34,9 @@ class Loader:
         self._config = config = copy.copy(config)  # the caller may go on to another model
         self._threads = max(config.cpu_math_library_num_threads(), 1)
         self._path: Path | None = None
+        self._narrowing: dict[str, Any] = {} if config.use_gpu() else dict(narrowing.defaults)
+        if not config.use_gpu() and (precision := config._precision()):
+            self._narrowing["precision"] = precision
         if config.model_from_memory():
             self.name = "the model in memory"
             self.model = self._compile(self._read())
@@ -108,7 +112,9 @@ class Loader:
 
         target = "cuda" if self._config.use_gpu() else "cpu"
         reuse = not self._config._print_ir
-        artifact = compiler.build_artifact(program, target, on_phase=on_phase, reuse=reuse)
+        artifact = compiler.build_artifact(
+            program, target, on_phase=on_phase, reuse=reuse, **self._narrowing
+        )
         return Model(artifact, self._threads)
 
     def _read(self, shapes: _Shapes | None = None) -> pir.Program:

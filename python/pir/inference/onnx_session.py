@@ -13,6 +13,7 @@ import numpy as np
 
 import pir
 from pir.errors import Error, check
+from pir.inference import narrowing
 from pir.inference.loading import announce_compiling
 from pir.inference.onnx_options import SessionOptions
 from pir.runtime import Model, model_files
@@ -158,7 +159,9 @@ class InferenceSession:
                 announce_compiling(self._name)
 
         program = from_onnx(model, shapes, self._shares_sizes)
-        return Model(compiler.build_artifact(program, on_phase=on_phase), self._threads)
+        return Model(
+            compiler.build_artifact(program, on_phase=on_phase, **narrowing.defaults), self._threads
+        )
 
 
 def _named_sizes_agree(inputs: Sequence[Input], feed: Mapping[str, Any]) -> bool:

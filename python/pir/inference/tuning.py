@@ -1,6 +1,7 @@
 """The settings of a `Config` that tune parts of Paddle which have no counterpart here.
 
-They change nothing. Those that a script can read back are remembered, with Paddle's defaults.
+They change nothing, but for the two that ask for int8 and bfloat16.
+Those that a script can read back are remembered, with Paddle's defaults.
 """
 
 from collections.abc import Callable, Iterable
@@ -82,6 +83,9 @@ class Tuning:
         self._settings: dict[str, object] = {}
         self._pass_builder = PassBuilder()
 
+    def _precision(self) -> str | None:
+        return next((p for p in ("int8", "bfloat16") if f"onednn_{p}" in self._settings), None)
+
     def pass_builder(self) -> PassBuilder:
         return self._pass_builder
 
@@ -107,7 +111,8 @@ class Tuning:
     onednn_enabled = mkldnn_enabled = _reads("onednn", True)
     enable_onednn_int8 = enable_mkldnn_int8 = _sets("onednn_int8", True)
     onednn_int8_enabled = mkldnn_int8_enabled = _reads("onednn_int8", False)
-    enable_onednn_bfloat16 = enable_mkldnn_bfloat16 = set_bfloat16_op = _ignore
+    enable_onednn_bfloat16 = enable_mkldnn_bfloat16 = _sets("onednn_bfloat16", True)
+    set_bfloat16_op = _ignore
     set_onednn_cache_capacity = set_mkldnn_cache_capacity = _ignore
     disable_onednn_fc_passes = disable_mkldnn_fc_passes = set_onednn_op = set_mkldnn_op = _ignore
 

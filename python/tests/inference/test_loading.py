@@ -17,7 +17,7 @@ import pir
 from pir import inference
 from pir.driver import compiler
 from pir.formats.paddle.parameters import write_parameters
-from pir.inference import loading
+from pir.inference import loading, narrowing
 from pir.runtime import pirx
 
 DECLARED, WIDER, OTHER = (
@@ -275,3 +275,23 @@ def test_without_a_compiler_or_a_pirx(program, remove_compiler):
     remove_compiler()
     with pytest.raises(pir.Error, match=r"is not compiled.*pir-compile"):
         create(program)
+
+
+def test_install_and_the_config_choose_the_precision(programs, monkeypatch):
+    asked, build = [], compiler.build_artifact
+
+    def record(*arguments, **options):
+        asked.append((options["precision"], options["weights"]))
+        return build(*arguments, **options)
+
+    monkeypatch.setattr(compiler, "build_artifact", record)
+    monkeypatch.setattr(narrowing, "defaults", dict(narrowing.defaults))
+    monkeypatch.setattr("pir.inference.paddle_module.install", lambda: None)
+    with pytest.raises(pir.Error, match="unknown precision 'int3'"):
+        inference.install(precision="int3")
+    inference.install(precision="int8", weights="int4")
+    config = inference.Config(str(next(iter(programs.values()))))
+    inference.create_predictor(config)
+    config.enable_mkldnn_bfloat16()
+    inference.create_predictor(config)
+    assert asked == [("int8", "int4"), ("bfloat16", "int4")]

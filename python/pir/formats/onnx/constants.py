@@ -39,7 +39,8 @@ class Constants:
     def _new(self, name: str, array: np.ndarray) -> Tensor:
         dtype = dtype_of(helper.np_dtype_to_tensor_dtype(array.dtype))
         is_setting = array.size <= 1 or dtype in _INDEX_DTYPES or name in self._scales
-        if is_setting and array.size <= MAX_KNOWN_ELEMENTS:
+        is_no_offset = dtype.bits == 8 and array.ndim == 1 and not array.any()  # as zero points
+        if is_no_offset or (is_setting and array.size <= MAX_KNOWN_ELEMENTS):
             return known(array, dtype)
         # Subgraphs may each have an array of this name.
         candidates = itertools.chain([name], (f"{name}.{n}" for n in itertools.count(1)))

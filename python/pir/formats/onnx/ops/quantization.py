@@ -7,7 +7,7 @@ from pir.formats.onnx.ops.common import along, axis_of, iota, scalar, take, wher
 from pir.formats.onnx.ops.convolution import conv
 from pir.formats.onnx.tensors import dtype_of
 from pir.graph.core.ops import pd
-from pir.graph.core.tensor import Tensor
+from pir.graph.core.tensor import Tensor, known
 from pir.ir import dtypes
 from pir.ir.dtypes import DType
 from pir.symbolic import at_most, product
@@ -19,11 +19,18 @@ def _spread(setting: Tensor, x: Tensor, axis: int, block_size: int = 0) -> Tenso
     """A scale or zero point for the whole of x, for each slice, or for each block along an axis."""
     if setting.size == 1:
         return scalar(setting)
+    if _is_zero(setting):
+        return known(0, setting.dtype)
     axis = axis_of(x, axis)
     if block_size:
         return take(setting, axis, iota(x.shape[axis]) // block_size)
     check(setting.rank == 1, f"needs a number or a vector for {x}, not {setting}")
     return along(setting, axis, x.rank)
+
+
+def _is_zero(setting: Tensor) -> bool:
+    """Leaving such a zero point out lets `cinn-quantize` see that the weights fit in int8."""
+    return setting.constant is not None and not setting.constant.any()
 
 
 def _rounded(x: Tensor, zero_point: Tensor | None, dtype: DType) -> Tensor:
@@ -34,7 +41,7 @@ def _rounded(x: Tensor, zero_point: Tensor | None, dtype: DType) -> Tensor:
 
 def _centred(x: Tensor, zero_point: Tensor | None) -> Tensor:
     x = x.astype(dtypes.int32)
-    return x if zero_point is None else x - zero_point.astype(dtypes.int32)
+    return x if zero_point is None or _is_zero(zero_point) else x - zero_point.astype(dtypes.int32)
 
 
 @converts("QuantizeLinear")

@@ -102,6 +102,8 @@ def _grid(x: Tensor, steps_vary: bool, budget: int) -> Grid | None:
 
 def _combined(op: Op, a: Grid, b: Grid) -> Grid | None:
     if op.definition is cinn.subtract:
+        if b.low == b.high:
+            return Grid(a.low - b.low, a.high - b.low)
         is_zero_point = not op.y.rank and a.low <= b.low and b.high <= a.high
         return replace(a, zero=op.y) if is_zero_point else None
     if op.definition is cinn.add:
