@@ -21,7 +21,8 @@ from paddle.static.quantization import PostTrainingQuantization
 folder, x = sys.argv[1], np.load(sys.argv[1] + "/x.npy")
 paddle.seed(0)
 layers = nn.Conv2D(32, 32, 3, padding=1), nn.ReLU(), nn.Flatten(), nn.Linear(32 * 25, 24)
-paddle.jit.save(nn.Sequential(*layers), folder + "/float/m", [static.InputSpec([None, 32, 5, 5], name="x")])
+inputs = [static.InputSpec([None, 32, 5, 5], name="x")]
+paddle.jit.save(nn.Sequential(*layers), folder + "/float/m", inputs)
 paddle.enable_static()
 executor = static.Executor(paddle.CPUPlace())
 for form in "pairs", "fake":
