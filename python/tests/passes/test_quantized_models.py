@@ -4,9 +4,12 @@ import os
 import subprocess
 import sys
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 import numpy as np
 import onnx
 import pytest
+from onnx.reference import ReferenceEvaluator
 from onnxruntime import quantization
 
 import pir
@@ -25,11 +28,15 @@ inputs = [static.InputSpec([None, 32, 5, 5], name="x")]
 paddle.jit.save(nn.Sequential(*layers), folder + "/float/m", inputs)
 paddle.enable_static()
 executor = static.Executor(paddle.CPUPlace())
+class Images(paddle.io.Dataset):
+    __len__, __getitem__ = lambda _: len(x), lambda _, i: (x[i],)
+feed = [static.data("x", [None, 32, 5, 5])]
+loader = paddle.io.DataLoader(Images(), feed, paddle.CPUPlace(), return_list=False, batch_size=2)
 for form in "pairs", "fake":
     quantizer = PostTrainingQuantization(
         executor, folder + "/float", model_filename="m.pdmodel", params_filename="m.pdiparams",
-        sample_generator=lambda: ((image,) for image in x), batch_size=2, algo="abs_max",
-        onnx_format=form == "pairs", scope=static.Scope(),
+        data_loader=loader, algo="abs_max",
+        onnx_format=form == "pairs",
     )
     quantizer.quantize()
     quantizer.save_quantized_model(f"{folder}/{form}", "m.pdmodel", "m.pdiparams")
@@ -82,4 +89,6 @@ def test_onnx_runtimes_quantizers(is_static, tmp_path):
         quantization.quantize_dynamic(model, path, per_channel=True)
     program = pir.load(path)
     assert in_integers(program) == 2
-    assert_close(pir.compile(program)(x)[0], models.expected(onnx.load(path), {"x": x})[0])
+    # ONNX Runtime's own sums saturate on CPUs without VNNI.
+    (expected,) = ReferenceEvaluator(str(path)).run(None, {"x": x})
+    assert_close(pir.compile(program)(x)[0], expected)

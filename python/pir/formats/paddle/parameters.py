@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import BinaryIO, TypeAlias
 
@@ -13,6 +14,7 @@ from pir.formats.paddle import tags
 from pir.formats.paddle.graph import TensorType
 from pir.formats.paddle.tensor_types import check_limits, dtype_named
 from pir.runtime.files import bytes_of, in_file, map_file
+from pir.symbolic import without_units
 
 # The type of each weight. None is for one that no op reads, and that may hold any tensor.
 Declared: TypeAlias = Mapping[str, TensorType | None]
@@ -96,10 +98,14 @@ class _Cursor:
 def _fits(found: TensorType, declared: TensorType) -> bool:
     """Whether a stored tensor has its declared type.
 
-    Paddle's tools mix up the shapes [] and [1].
+    Paddle goes by the file, and its tools add and drop axes of size 1.
     """
-    if found.dtype != declared.dtype or len(found.shape) != len(declared.shape):
-        return found.dtype == declared.dtype and {*found.shape, *declared.shape} == {1}
+    if found.dtype == "int8" and "float" in declared.dtype:  # as its quantiser leaves weights
+        found = replace(found, dtype=declared.dtype)
+    if found.dtype != declared.dtype:
+        return False
+    if len(found.shape) != len(declared.shape):
+        return without_units(found.shape) == without_units(declared.shape)
     return all(size in (-1, real) for size, real in zip(declared.shape, found.shape, strict=True))
 
 

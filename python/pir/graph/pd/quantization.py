@@ -18,7 +18,11 @@ _BY_CHANNEL = f32[5].within(1, 2).weight, f32[5].within(0, 0).weight, _ZERO, _ZE
 
 def _for_each_element(scale: Tensor, axis: int, x: Tensor) -> Tensor:
     check(axis < x.rank, f"cannot quantise {x} along axis {axis}")
-    return cinn.reshape(scale, ()).astype(x.dtype) if axis < 0 else spread(scale, axis, x)
+    return (
+        cinn.reshape(scale, ()).astype(x.dtype)
+        if axis < 0
+        else spread(pd.flatten(scale, 0, -1), axis, x)
+    )
 
 
 def _levels(x: Tensor, scale: Tensor, highest: int, round_type: int) -> Tensor:
