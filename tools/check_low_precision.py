@@ -98,7 +98,9 @@ def smollm2() -> str:
     inputs = [tokens[:, first : first + length] for first in range(0, 8 * length, length)]
 
     def surprisals(model: Any, x: Any) -> Any:
-        scores = model(x, use_cache=False).logits[:, :-1].log_softmax(-1)
+        positions = torch.arange(x.shape[1])
+        mask = (positions > positions[:, None]).float()[None, None] * -1e9
+        scores = model(x, mask, positions[None], use_cache=False).logits[:, :-1].log_softmax(-1)
         return -scores.gather(2, x[:, 1:, None])
 
     program = exported(name, transformers.AutoModelForCausalLM, inputs[0], surprisals)

@@ -61,7 +61,7 @@ def layers(seed):
     """A product and a convolution, their inputs, and a function that gives their results."""
     rng = random.Random(seed)
     depth, columns = 4 * rng.randint(8, 30), rng.randint(16, 90)
-    window, stride = rng.choice([(1, 1), (1, 1), (3, 1), (3, 2), (2, 1)])
+    window, stride = [(1, 1), (1, 2), (3, 1), (3, 2), (2, 1)][seed]
     w, bias = normal(depth, columns), normal(columns)
     filter = normal(rng.randint(16, 40), 36, window, window)
     x, image = normal(rng.randint(1, 40), depth) + 1, normal(2, 36, rng.randint(3, 9), 7)

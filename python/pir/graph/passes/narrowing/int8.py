@@ -6,6 +6,7 @@ every microkernel gives the same result.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 from pir.contract.microkernels import Microkernel
 from pir.graph.cinn.contractions import is_pointwise
@@ -13,6 +14,7 @@ from pir.graph.core.ops import Op, cinn
 from pir.graph.core.tensor import Tensor, known
 from pir.graph.passes.narrowing.grids import Grid
 from pir.ir.dtypes import float32, int8, int16, int32
+from pir.symbolic import product as product_of
 
 LEAST_STEP = 1e-30  # keeps the inverse finite for a row of zeros
 _STEPS = 254  # in a row's range. Rounding both ends outwards can add one more
@@ -30,17 +32,23 @@ class _Range:
 def product(op: Op, kernel: Microkernel, of_x: Grid | None, of_weights: Grid | None) -> Tensor:
     """An operand that has a grid keeps its own integers."""
     x, weights = (each.astype(float32) for each in op.tensors)
+    changes: dict[str, Any] = {}
+    is_by_row = is_pointwise(op) or product_of(weights.shape[:-2]) == 1
+    if is_by_row and not is_pointwise(op):  # a window of one pixel, whose strides skip the others
+        shape = (*op.out.shape[:-1], x.shape[-1])
+        x = cinn.slice(x, [0] * x.rank, shape, [1, *op.strides, 1])
+        changes = {"strides": [1] * len(op.strides)}
     columns = _column_steps(weights) if of_weights is None else of_weights.float_step
     levels = cinn.quantize(cinn.divide(weights, _by_column(columns, weights)), int8)
-    rows = _measured(x, x.rank - 1 if is_pointwise(op) else 1) if of_x is None else _stated(of_x)
+    rows = _measured(x, x.rank - 1 if is_by_row else 1) if of_x is None else _stated(of_x)
     scaled = cinn.multiply(x, _by_row(cinn.divide(known(1, float32), rows.step), x))
     if kernel.activations is int16:  # which has room for the levels as they are, about zero
-        sums = op.on([cinn.quantize(scaled, int16), levels], accumulator=int32)
+        sums = op.on([cinn.quantize(scaled, int16), levels], accumulator=int32, **changes)
     else:
         dtype = kernel.activations
         zero = cinn.add(rows.zero.astype(int32), known(dtype.lowest, int32))
         shifted = cinn.add(cinn.quantize(scaled, dtype), _by_row(zero.astype(dtype), x))
-        sums = op.on([shifted, levels], accumulator=int32)
+        sums = op.on([shifted, levels], accumulator=int32, **changes)
         totals = cinn.reduce_sum(levels.astype(int32), list(range(levels.rank - 1)))
         sums = cinn.subtract(sums, cinn.multiply(_by_row(zero, sums), _by_column(totals, sums)))
     if not op.out.dtype.is_float:
