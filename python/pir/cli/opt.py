@@ -17,7 +17,7 @@ from pir.formats import safetensors
 from pir.frontend.passes import tracing_patterns
 from pir.frontend.program import load
 from pir.frontend.weights import with_weights
-from pir.graph.passes.parameters import weights_named_in
+from pir.graph.passes.parameters import weights_to_save
 from pir.ir import native
 from pir.ir.context import session
 from pir.runtime.files import in_file, map_file
@@ -97,4 +97,4 @@ def _write_weights(output: Path, weights: dict[str, np.ndarray], metadata: dict[
         source = bytes(map_file(output))
     with session():
         module = mlir_format.parse(source, str(output))
-        mlir_format.write_weights(output, weights_named_in(module.operation, weights), metadata)
+        mlir_format.write_weights(output, weights_to_save(module.operation, weights), metadata)

@@ -68,7 +68,14 @@ def test_pir_opt_saves_the_weights_that_its_output_names(tmp_path):
     linear().save(tmp_path / "in.mlir")
     (tmp_path / "quantizer.py").write_text(QUANTIZER)
     opt = [sys.executable, "-c", "from pir.cli.opt import main; main()", "--load", "quantizer.py"]
-    options = ["--round-to-int8", "--weights", "in.safetensors", "-o", "out.mlir"]
+    options = [
+        "--round-to-int8",
+        "--linalg-pipeline",
+        "--weights",
+        "in.safetensors",
+        "-o",
+        "out.mlir",
+    ]
     subprocess.run([*opt, "in.mlir", *options], cwd=tmp_path, check=True)
     ((name, weight),) = pir.load(tmp_path / "out.mlir").weights.items()
     assert name == "w.int8"
