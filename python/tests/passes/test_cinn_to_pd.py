@@ -63,6 +63,13 @@ def test_every_stage_before_linalg_saves_for_paddle(small_model, real_paddle, tm
     assert "@prepare_weights" in str(program)
 
 
+@pytest.mark.parametrize("more", ["", ",linalg-to-llvm-pipeline"])
+def test_later_stages_are_refused_for_paddle(tmp_path, more):
+    (program := pir.trace(pir.ops.exp, x=X)).run_passes(f"linalg-pipeline{more}")
+    with pytest.raises(pir.Error, match="has kernels in linalg or below"):
+        program.save(tmp_path / "inference.json")
+
+
 def test_calls_and_deferred_squeezes_save_for_paddle(parse, real_paddle, tmp_path):
     program = parse("""
     func.func private @double(%x: tensor<?x3xf32>) -> tensor<?x3xf32> {

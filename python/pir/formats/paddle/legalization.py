@@ -3,6 +3,9 @@
 from mlir import ir
 
 import pir.graph.passes  # noqa: F401 (registers them)
+from pir.contract.signature import KERNEL
+from pir.contract.weights import entry_points
+from pir.errors import Error
 from pir.graph.core.ops import definition_of, pd
 from pir.graph.core.rewriting import Patterns, Rewriter
 from pir.graph.core.tensor import Tensor
@@ -22,6 +25,9 @@ def legalized(module: ir.Module) -> ir.Module:
     That rules out calls, primitives, custom ops, a `where` that broadcasts, and gradient ops, since
     Paddle's need intermediate results that ours do without.
     """
+    is_lowered = any(KERNEL in op.attributes for op in module.body.operations)
+    if is_lowered or entry_points(module.operation):
+        raise Error("the program has kernels in linalg or below, which Paddle cannot run")
     module = cloning.clone_module(module)
     inline_hoisted(module.operation)
     if len(functions.defined_in(module.operation)) > 1:
