@@ -16,7 +16,7 @@ from pir.errors import Error, check
 from pir.inference import narrowing
 from pir.inference.loading import announce_compiling
 from pir.inference.onnx_options import SessionOptions
-from pir.runtime import Model, model_files
+from pir.runtime import Model
 from pir.runtime.artifact import DTYPES, Input
 from pir.runtime.files import checked_path, in_file
 
@@ -63,7 +63,8 @@ class InferenceSession:
         else:
             self._source = Path(checked_path(path_or_bytes)).absolute()
             self._name = str(self._source)
-        self._fingerprint = self._current_fingerprint()
+        with in_file(self._name):
+            self._stamp = self._current_stamp()
         self._models: dict[tuple[int, ...], Model] = {}  # by the ranks that the file leaves open
         self._shares_sizes = True
         with self._reading() as model:
@@ -108,7 +109,8 @@ class InferenceSession:
         run_options: Any = None,
     ) -> list[np.ndarray]:
         """The named outputs, or all."""
-        check(isinstance(input_feed, Mapping), "run takes its inputs in a dict, by their names")
+        is_by_name = isinstance(input_feed, Mapping) and all(isinstance(k, str) for k in input_feed)
+        check(is_by_name, "run takes its inputs in a dict, by their names")
         names = [each.name for each in self._outputs]
         for name in output_names or ():
             check(name in names, f"there is no output {name!r}; the model has {names}")
@@ -140,15 +142,15 @@ class InferenceSession:
             pir.Program  # noqa: B018 (imports the compiler, or says that it is missing)
             from pir.formats import onnx as onnx_format
 
-            is_same = self._current_fingerprint() == self._fingerprint
-            check(is_same, "has changed since the session was made")
+            check(self._current_stamp() == self._stamp, "has changed since the session was made")
             source = self._source
             yield (
                 onnx_format.read(source) if isinstance(source, Path) else onnx_format.parse(source)
             )
 
-    def _current_fingerprint(self) -> str:
-        return model_files.fingerprint(self._source) if isinstance(self._source, Path) else ""
+    def _current_stamp(self) -> tuple[int, int] | None:
+        status = self._source.stat() if isinstance(self._source, Path) else None
+        return status and (status.st_size, status.st_mtime_ns)
 
     def _compile(self, model: onnx_format.Model, shapes: Mapping[str, Sequence[None]]) -> Model:
         from pir.driver import compiler

@@ -169,7 +169,8 @@ for mode, padding in (("linear", "zeros"), ("cubic", "zeros"), ("cubic", "reflec
     settings = f'mode="{mode}", padding_mode="{padding}"'
     case(f"y = GridSample<{settings}>(x, grid)", x=IMAGE, grid=floats(2, 3, 4, 2))
 case(
-    "y = RoiAlign<output_height=2, output_width=3>(x, boxes, images)",
+    "y = RoiAlign<output_height=2, output_width=3, sampling_ratio=2>(x, boxes, images)",
+    is_open=False,
     x=IMAGE,
     boxes=np.float32([[0, 1, 4, 4], [1.5, 0, 5, 3], [2, 2, 3, 4]]),
     images=np.int64([1, 0, 1]),

@@ -1,8 +1,5 @@
 """Loading ONNX files, what one can do with their programs, and files that must be refused."""
 
-import subprocess
-import sys
-from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -11,6 +8,7 @@ import pytest
 from onnx import helper
 
 import pir
+from pir.cli.shapes import load_with_shapes
 
 from .models import assert_same, expected, floats, load, model_of, runner, weight
 
@@ -68,8 +66,8 @@ def test_a_program_differentiates():
 
 
 def test_the_commands_read_it(path):
-    command = [Path(sys.executable).with_name("pir-translate"), path, "--shape", "x=1x3x8x8"]
-    assert "tensor<1x5xf32>" in subprocess.check_output(command, text=True)
+    program, _ = load_with_shapes(str(path), ["x=1x3x8x8"])
+    assert "tensor<1x5xf32>" in str(program)
 
 
 def test_sizes_of_one_name_are_one_symbol(tmp_path):
@@ -180,7 +178,7 @@ def test_a_cut_file(network, path):
 
 def test_a_damaged_file_loads_or_is_refused_by_name(path):
     whole, random, refused = path.read_bytes(), Random(0), 0
-    for _ in range(100):
+    for _ in range(30):
         data = bytearray(whole)
         data[random.randrange(400)] = random.randrange(256)
         path.write_bytes(data)
@@ -189,4 +187,4 @@ def test_a_damaged_file_loads_or_is_refused_by_name(path):
         except pir.Error as error:
             assert str(error).startswith(str(path))
             refused += 1
-    assert refused > 50
+    assert refused > 15

@@ -13,7 +13,9 @@ from pir.formats.paddle.tensor_types import check_limits
 from pir.ir import dtypes
 from pir.ir.dtypes import DType
 
-_DTYPES = {helper.np_dtype_to_tensor_dtype(dtype.numpy): dtype for dtype in dtypes.REAL}
+_DTYPES: dict[int, DType] = {
+    helper.np_dtype_to_tensor_dtype(dtype.numpy): dtype for dtype in dtypes.REAL
+}
 _CODES = {dtype: code for code, dtype in _DTYPES.items()}
 
 

@@ -102,11 +102,11 @@ def padded(x: Tensor, low: Sequence[Size], high: Sequence[Size], value: Number =
         x = pd.pad(x, list(map(static, widths)), as_tensor(value, x.dtype)) if any(widths) else x
     else:  # Paddle's op takes only constant widths
         for axis, pair in enumerate(grown):
-            before, after = (
+            head, tail = (
                 [full(replaced(x.shape, axis, width), value, x.dtype)] * (width != 0)
                 for width in pair
             )
-            x = pd.concat([*before, x, *after], axis) if before or after else x
+            x = pd.concat([*head, x, *tail], axis) if head or tail else x
     for axis, (before, after) in enumerate(pairs):
         if (before, after) != grown[axis]:
             x = pd.slice(x, [axis], [maximum(-before, 0)], [x.shape[axis] - maximum(-after, 0)])

@@ -11,7 +11,7 @@ from pir.formats.onnx.ops.windows import Windows, auto_pad_of
 from pir.graph.core.ops import OpDef, pd
 from pir.graph.core.requirements import require_same_shape
 from pir.graph.core.tensor import Tensor
-from pir.symbolic import maximum, product
+from pir.symbolic import Size, maximum, product
 
 
 def _windows(node: Node, x: Tensor, filter: Tensor) -> Windows:
@@ -60,16 +60,18 @@ def conv_transpose(
     node: Node,
 ) -> Tensor:
     windows, space, auto_pad = _windows(node, x, filter), x.shape[2:], auto_pad_of(node)
-    extras = output_padding or [0] * len(space)
-    check(len(extras) == len(space) and min(extras) >= 0, "needs an output_padding for each axis")
+    given = output_padding or [0] * len(space)
+    check(len(given) == len(space) and min(given) >= 0, "needs an output_padding for each axis")
+    extras: Sequence[Size] = given
     if output_shape or auto_pad.startswith("SAME"):
         axes = list(zip(space, windows.strides, windows.spans, extras, strict=True))
-        wanted = (output_shape or [size * stride for size, stride, _, _ in axes])[-len(space) :]
+        scaled = [size * stride for size, stride, _, _ in axes]
+        wanted: Sequence[Size] = output_shape[-len(space) :] if output_shape else scaled
         wholes = [(size - 1) * stride + span + extra for size, stride, span, extra in axes]
         totals = [whole - size for whole, size in zip(wholes, wanted, strict=True)]
         windows = windows.sharing([maximum(total, 0) for total in totals], auto_pad)
         # A result that is larger than the whole one grows at its end.
-        extras = [e + maximum(-total, 0) for e, total in zip(extras, totals, strict=True)]  # type: ignore[misc]
+        extras = [e + maximum(-total, 0) for e, total in zip(extras, totals, strict=True)]
     ops = pd.conv2d_transpose, pd.conv3d_transpose
     fits = all(isinstance(e, int) and e < s for e, s in zip(extras, windows.strides, strict=True))
     if windows.has_plain_paddings and fits:

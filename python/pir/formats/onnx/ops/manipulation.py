@@ -144,7 +144,7 @@ def pad(x: Tensor, pads: Tensor, value: Tensor | None, axes: Tensor | None, *, m
         return padded(
             x, low, high, scalar(value).astype(x.dtype) if value is not None and is_given else 0
         )
-    x = padded(x, *([minimum(width, 0) for width in side] for side in (low, high)))
+    x = padded(x, [minimum(width, 0) for width in low], [minimum(width, 0) for width in high])
     for axis, pair in enumerate(zip(low, high, strict=True)):
         before, after = (maximum(width, 0) for width in pair)
         if (before, after) != (0, 0):

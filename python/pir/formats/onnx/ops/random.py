@@ -5,6 +5,7 @@ A `seed` is not used: ONNX Runtime's starts a series of draws, and Paddle's woul
 
 from pir.errors import check
 from pir.formats.onnx.converters import converts
+from pir.formats.onnx.graph import Node
 from pir.formats.onnx.ops.common import full, scalar, where
 from pir.formats.onnx.tensors import dtype_of
 from pir.graph.core.ops import pd
@@ -50,9 +51,11 @@ def multinomial(logits: Tensor, *, dtype: int, sample_size: int) -> Tensor:
 
 
 @converts("Dropout")
-def dropout(x: Tensor, ratio: Tensor | None, training_mode: Tensor | None) -> list[Tensor]:
+def dropout(
+    x: Tensor, ratio: Tensor | None, training_mode: Tensor | None, *, node: Node
+) -> list[Tensor]:
     if training_mode is None or (training_mode.constant is not None and not training_mode.constant):
-        return [x, full(x.shape, True, dtypes.bool_)]
+        return [x, full(x.shape, 1, x.dtype if node.version < 10 else dtypes.bool_)]
     ratio = known(0.5, dtypes.float32) if ratio is None else scalar(ratio).astype(dtypes.float32)
     chance = where(scalar(training_mode), ratio, 0)
     is_kept = pd.uniform(x.shape, dtypes.float32) >= chance

@@ -169,11 +169,11 @@ def _by_loop(
         memory = forget * memory + admit * others[0](new)
         return [f(emit + peeks[1] * memory) * others[1](memory), memory]
 
-    cell: Callable[..., list[Tensor]] = {"RNN": rnn, "GRU": gru, "LSTM": lstm}[node.op_type]  # type: ignore[assignment]
+    cells: dict[str, Callable[..., list[Tensor]]] = {"RNN": rnn, "GRU": gru, "LSTM": lstm}
 
     def step(*values: Tensor) -> list[Tensor]:
         *old, shares, time = values
-        new = cell(pd.split_with_num(shares, gates, 1), *old)
+        new = cells[node.op_type](pd.split_with_num(shares, gates, 1), *old)
         if lengths is None:
             return [*new, new[0]]
         is_running = (time < lengths)[:, None]

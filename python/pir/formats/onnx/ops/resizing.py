@@ -3,6 +3,7 @@
 Coordinates are float32, as in ONNX Runtime, so that the nearest element is the same one.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 
@@ -18,7 +19,7 @@ from pir.graph.pd.common import check_choice
 from pir.ir import dtypes
 from pir.symbolic import Size, maximum
 
-_ROUNDINGS = {
+_ROUNDINGS: dict[str, Callable[[Tensor], Tensor]] = {
     "round_prefer_floor": lambda x: pd.ceil(x - 0.5),
     "round_prefer_ceil": lambda x: pd.floor(x + 0.5),
     "floor": pd.floor,

@@ -55,9 +55,12 @@ def stft(
 ) -> Tensor:
     x = x[..., None] if x.rank == 2 else x  # as PyTorch exports it
     check(x.rank == 3, f"needs signals of rank 3, not {x}")
-    if window is None and length is None:
+    if window is not None:
+        width = window.size
+    elif length is not None:
+        width = maximum(size(length), 0)
+    else:
         raise Error("needs a window or a frame length")
-    width = maximum(size(length), 0) if window is None else window.size  # type: ignore[arg-type]
     require_at_least(hop := size(step), 1, "needs a positive step, not {0}")
     require_at_least(x.shape[1], width, "has {0} samples for a frame of {1}")
     starts = iota((x.shape[1] - width) // maximum(hop, 1) + 1) * hop
