@@ -10,11 +10,13 @@ import statistics
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import pir
-from pir import ops
+
+ops: Any = pir.ops  # which only the build fills
 
 SHAPES = [(1, 512, 512), (64, 256, 1024), (512, 512, 512), (2000, 768, 768)]  # rows, depth, columns
 SECONDS = 4  # for each shape

@@ -180,6 +180,6 @@ def _probe(machine: str, cpu: str, source: str = _WIDE_ADDITION) -> str | None:
     """The assembly for some LLVM IR, or None if LLVM does not know the CPU or cannot compile it."""
     if not re.fullmatch(r"[\w.-]+", cpu, re.ASCII):
         return None
-    command = [LLVM_TOOLS / "llc", f"-mtriple={machine}", f"-mcpu={cpu}"]
+    command = [str(LLVM_TOOLS / "llc"), f"-mtriple={machine}", f"-mcpu={cpu}"]
     done = run_tool(command, source.encode(), check=False)
     return None if done.returncode or done.stderr else done.stdout.decode()

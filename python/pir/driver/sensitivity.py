@@ -78,8 +78,10 @@ class Search:
             main = functions.main_function(program.module.operation)
             rewrite_products(main, target=self._target, choose=measure, **self._settings)
             _return_instead(main, list(anchors.values()))
-        squares = np.sum(self._outputs(program), 0, np.float64).reshape(-1, 2) if anchors else []
-        errors = dict(zip(anchors, (_ratio(*pair) for pair in squares), strict=True))
+        errors = {}
+        if anchors:
+            squares = np.sum(self._outputs(program), 0, np.float64).reshape(-1, 2)
+            errors = dict(zip(anchors, (_ratio(*pair) for pair in squares), strict=True))
         found = [
             Layer(number, place, errors.get(number, np.nan)) for number, place in places.items()
         ]

@@ -93,7 +93,7 @@ class Matmul(Contraction):
         return 2 * op.out.size * op.x.shape[-1]
 
     def evaluate(self, x: np.ndarray, y: np.ndarray, accumulator: DType | None) -> np.ndarray:
-        return np.matmul(x, y, dtype=accumulator and accumulator.numpy)
+        return np.matmul(x, y, dtype=accumulator.numpy if accumulator else None)
 
     def lower(self, out: Tensor, x: Tensor, y: Tensor) -> ir.Value:
         *batch, m, n, k = index = loops(out.rank + 1)

@@ -114,7 +114,7 @@ def call_as_kernel(
             _keep_initial_values(copy)
         results = zip(copy.results, outputs, strict=True)
         ir.Operation.create("func.return", [], [converted(v, x.type) for v, x in results])
-    kernel_signature.write(kernel, taken, [SizeArgument(False, None)] * len(sizes), given, 0, ())
+    kernel_signature.write(kernel, taken, [SizeArgument(False, None)] * len(sizes), given, 0, {})
     set_backend(kernel, PLAIN)
     keep_outlined(kernel)
     PassManager.parse(f"func.func({','.join(_PREPARATION)})").run(kernel)
