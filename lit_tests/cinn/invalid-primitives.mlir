@@ -844,3 +844,35 @@ func.func @reshape(%x: tensor<4xf32>, %n: index) {
   %0 = "cinn.reshape"(%x, %n) <{shape = array<i64: 4>}> : (tensor<4xf32>, index) -> tensor<4xf32>
   return
 }
+
+// -----
+
+func.func @matmul(%x: tensor<2x4xf32>, %y: tensor<4x3xi8>) {
+  // expected-error @below {{cannot accumulate float32 and int8 in int32}}
+  %0 = cinn.matmul %x, %y {accumulator = i32} : tensor<2x4xf32>, tensor<4x3xi8> -> tensor<2x3xi32>
+  return
+}
+
+// -----
+
+func.func @unpack(%x: tensor<1x4x8xi8>) {
+  // expected-error @below {{cannot read int8[1, 4, 8] with an interleave of 3}}
+  %0 = cinn.unpack %x {columns = 2, interleave = 3} : tensor<1x4x8xi8> -> tensor<12x2xi8>
+  return
+}
+
+// -----
+
+func.func @quantize(%x: tensor<4xf32>) {
+  // expected-error @below {{gives integers of 8 or 16 bits}}
+  %0 = cinn.quantize %x {dtype = i32} : tensor<4xf32> -> tensor<4xi32>
+  return
+}
+
+// -----
+
+func.func @dequantize(%x: tensor<64x16xi8>, %scales: tensor<3x16xbf16>) {
+  // expected-error @below {{needs a scale for each group and column}}
+  %0 = cinn.dequantize %x scales(%scales) : tensor<64x16xi8>, tensor<3x16xbf16> -> tensor<64x16xf32>
+  return
+}

@@ -23,7 +23,7 @@ EXPECTED = [
     for path in (ROOT / "lit_tests").rglob("*.mlir")
     for text in re.findall(r"expected-error[^{]*\{\{(.*)\}\}", path.read_text())
 ]
-OTHER_RULES = ("lower", "to_pd", "vjp")  # the verifier runs none of these
+OTHER_RULES = ("lower", "to_pd", "_convolve", "vjp")  # the verifier runs none of these
 UNREACHABLE = (
     "cannot broadcast {x} to rank",  # every op that broadcasts has checked the ranks by then
     "axis {position} has the size",  # only a call can refute these

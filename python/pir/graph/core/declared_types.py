@@ -17,7 +17,9 @@ def check_declared(declared: ir.Type, x: Tensor, operation: ir.Operation, builde
     """For a rewrite that is about to give a result of the op the type of x instead."""
     if not isinstance(declared, ir.RankedTensorType):
         return
-    if (declared.element_type, declared.rank) != (x.dtype.type, x.rank):
+    if declared.rank != x.rank:  # a size has become known, and a squeeze's rank depends on it
+        return
+    if declared.element_type != x.dtype.type:
         raise Error(f"has the result type {declared}, expected {x.type}")
     for axis, (size, found) in enumerate(zip(declared.shape, x.shape, strict=True)):
         if size >= 0 and size != found:
