@@ -4,7 +4,7 @@ Each weight is used once, so it is widened in registers, and never stored.
 """
 
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 from pir.ir.scalar import Scalar
 from pir.kernel.core.code import width_of
@@ -15,6 +15,7 @@ from pir.kernel.cpu.tiles import Region, Stores
 from pir.symbolic import Size, Sizes
 
 _STEPS = 8  # of the depth in one iteration, which is as many as share a word of 4-bit weights
+_CHAINS = 2  # of sums among those steps, since one alone waits for each multiply-add
 
 
 def suits(node: Reduce, elements: Elements) -> bool:
@@ -38,14 +39,14 @@ def emit(elements: Elements, node: Reduce, stores: Stores, region: Region) -> No
         reads = [node.reads_at(index, (first + step,)) for step in range(_STEPS)]
         shared = {elements.get(scales, at).value for _, (_, at) in reads} if scales else set()
         source = weights if len(shared) == 1 else node.operands[1]
-        part = None
-        for left, (_, at) in reads:
-            factors = elements.get(source, at), elements.get(*left)
-            if part is None:
-                part = elements.apply("arith.mulf", node.dtype, factors)
+        chains: list[Scalar] = []
+        for step, (left, (_, at)) in enumerate(reads):
+            factors, chain = (elements.get(source, at), elements.get(*left)), step % _CHAINS
+            if step < _CHAINS:
+                chains.append(elements.apply("arith.mulf", node.dtype, factors))
             else:
-                part = elements.combine(node, part, *factors)
-        assert part is not None
+                chains[chain] = elements.combine(node, chains[chain], *factors)
+        part = reduce(partial(elements.combine, node), chains)
         scale = [elements.get(scales, at)] if scales and len(shared) == 1 else []
         return elements.combine(node, total, part, *scale)
 

@@ -64,9 +64,11 @@ def _column_steps(weights: Tensor) -> Tensor:
 
 def _measured(x: Tensor, leading: int) -> _Range:
     """The range holds 0, which padding is. A NaN or an infinity spoils only its own step."""
-    axes, nothing = list(range(leading, x.rank)), known(0, float32)
-    above = cinn.maximum(cinn.reduce_max(x, axes), nothing) * (1 / _STEPS)
-    lowest = cinn.minimum(cinn.reduce_min(x, axes), nothing)
+    high, low, nothing = x, x, known(0, float32)
+    for first in range(min(leading + 1, x.rank - 1), leading - 1, -1):  # threads share image rows
+        axes = list(range(first, high.rank))
+        high, low = cinn.reduce_max(high, axes), cinn.reduce_min(low, axes)
+    above, lowest = cinn.maximum(high, nothing) * (1 / _STEPS), cinn.minimum(low, nothing)
     step = cinn.maximum(above - lowest * (1 / _STEPS), known(LEAST_STEP, float32))
     return _Range(step, cinn.quantize(lowest * (-1 / step), int16))
 

@@ -151,5 +151,9 @@ def _is_faster(op: Op, target: Target, kernel: Microkernel, measures: bool, wino
     passes = (1 + measures) * typical_size(x.size) + typical_size(op.out.size) / 2
     narrow = multiplying / kernel.speedup + streaming * kernel.weights.bytes
     narrow += passes / lanes * target.conversion_cycles + target.least_task_cycles
-    narrow += rows * target.range_cycles * (measures and is_pointwise(op))
+    if measures and is_pointwise(op):
+        narrow += rows * target.range_cycles
+    elif measures:  # a whole image has one range, so it is read twice and its levels are stored
+        moved = 2 * (dtypes.float32.bytes + kernel.activations.bytes)
+        narrow += typical_size(x.size) * moved / target.bytes_per_cycle
     return narrow * _LEAST_GAIN < wide
