@@ -1,1 +1,1 @@
-"""What a kernel is. The two halves of the compiler share nothing else but `pir.ir`."""
+"""What a kernel is: all that the graph half of the compiler tells the kernel half."""

@@ -10,6 +10,7 @@ from mlir import ir
 
 from pir.contract.microkernels import MICROKERNELS, Microkernel
 from pir.errors import Error, check
+from pir.ir import functions
 from pir.ir.dtypes import DType
 from pir.ir.tools import LLVM_TOOLS, run_tool
 from pir.runtime.host import cpu_features
@@ -170,6 +171,26 @@ def stated_target(function: ir.Operation) -> Target | None:
         return None
     check(isinstance(stated, ir.StringAttr), f"needs the name of a CPU as {TARGET}")
     return target_named(stated.value)
+
+
+def needed_target(module: ir.Operation, available: Target) -> Target:
+    """`available`, with only the extensions that the module was planned or scheduled for."""
+    inner = [view.operation for view in functions.body(module).operations]
+    needed = {
+        each for stated in filter(None, map(stated_target, inner)) for each in stated.extensions
+    }
+    scheduled = (
+        op for f in inner if f.name == "llvm.func" for op in functions.nested_operations(f)
+    )
+    called = {op.attributes["intrin"].value for op in scheduled if op.name == "llvm.call_intrinsic"}
+    for kernel in (each for each in MICROKERNELS if f"llvm.{each.intrinsic}" in called):
+        has_feature = kernel.feature in ("", *available.features, *available.extensions)
+        if kernel.machine != available.machine or not has_feature:  # LLVM would abort
+            raise Error(
+                f"the program was scheduled with {kernel.intrinsic}, which {available.name} lacks"
+            )
+        needed.add(kernel.feature)
+    return available.with_only(needed)
 
 
 def set_target(function: ir.Operation, target: Target) -> None:

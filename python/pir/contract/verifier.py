@@ -66,4 +66,6 @@ def _verify_boundaries(kernel: ir.Operation) -> None:
                 is_copy = view.operation.name == COPY and view.copy is not None
                 check(is_copy, f"cannot be a {BOUNDARY}; only a {COPY} that copies can")
                 if getattr(stated, "value", None) not in list(Boundary):
-                    raise Error(f"has the unknown {BOUNDARY} {stated}; there are stage and row")
+                    raise Error(
+                        f"has the unknown {BOUNDARY} {stated}; there are {' and '.join(Boundary)}"
+                    )

@@ -18,7 +18,7 @@ BLOCK_OF = "dist.weight"  # on one rank's block: the weight that it is cut from
 MESH = "dist.mesh"  # on an `scf.if` that only these ranks enter, and on what tells them so
 HOST_FUNCTION, GLOBALS = "pir.host_function", "pir.globals"  # on an entry point
 
-_GLOBAL, LOAD = "ml_program.global", "ml_program.global_load_const"
+GLOBAL, LOAD = "ml_program.global", "ml_program.global_load_const"
 _INHERENT = ("sym_name", "sym_visibility", "type", "value", functions.DTYPE)
 
 
@@ -52,7 +52,7 @@ def is_external(declaration: ir.Operation) -> bool:
 def declared_in(module: ir.Operation) -> list[Declaration]:
     found = [each for entry in entry_points(module) for each in loaded_by(entry)]
     for operation in (view.operation for view in functions.body(module).operations):
-        if operation.name == _GLOBAL and is_external(operation):
+        if operation.name == GLOBAL and is_external(operation):
             found.append(Declaration.read(dict(operation.attributes.items())))
     return found
 

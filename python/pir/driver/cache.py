@@ -114,7 +114,9 @@ def _compiler_hash() -> str:
     versions = [each.version for name in _TOOLS for each in metadata.distributions(name=name)]
     digest = hashlib.sha256(repr(versions).encode())
     for folder in sorted(map(Path, {*pir.__path__})):  # an editable install has two
-        for path in sorted([*folder.rglob("*.py"), *folder.rglob("*.yaml")]):
+        for path in sorted(
+            path for path in folder.rglob("*") if path.suffix in (".py", ".yaml", ".h")
+        ):
             digest.update(path.read_bytes())
         for status in map(Path.stat, sorted(folder.rglob("*.so"))):  # too large to read each time
             digest.update(repr((status.st_size, int(status.st_mtime))).encode())

@@ -13,7 +13,7 @@ from mlir import ir
 
 from pir import _collector_paused
 from pir.contract.backends import CPU, Backend
-from pir.contract.targets import stated_target
+from pir.contract.targets import needed_target
 from pir.driver import cache, resuming, units
 from pir.errors import Error, check
 from pir.frontend.program import Program, check_program
@@ -140,7 +140,7 @@ def build_artifacts(
     reuse: bool = True,
     every_rank: bool = True,
 ) -> Iterator[Artifact]:
-    """One for each rank, of one code. Unless it may `reuse` cached ones, all `PHASES` run."""
+    """An artifact for each rank, all with one library. Without `reuse`, every phase runs."""
     check_program(program)
     backend = backend_named(target)
     choices = _Choices(backend, optimize, winograd, precision, weights, check_accuracy)
@@ -204,8 +204,7 @@ def _build(
     with session(), _collector_paused():
         on_phase("fusing", module)
         _fuse(module, choices)
-        stated = stated_target(functions.main_function(module.operation))
-        target = backend.cpu.with_only(stated.extensions if stated else ())
+        target = needed_target(module.operation, backend.cpu)
         options = f"optimize={int(optimize)} cpu={target.name}"
         inputs, outputs = _signature(functions.main_function(module.operation))
         with_hoisted = program.clone().module

@@ -1,6 +1,7 @@
 """Compiles each of a module's CPU kernels on its own, in parallel, and caches it by its content."""
 
 import hashlib
+import io
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -34,6 +35,9 @@ def name_by_content(module: ir.Operation, target: Target, optimize: bool) -> Non
     for kernel in cpu_kernels(module):
         name = functions.symbol_name(kernel)
         text = kernel.get_asm(use_local_scope=True, assume_verified=True).replace(f"@{name}", "", 1)
+        if "dense_resource" in text:  # whose elements only the bytecode has
+            kernel.write_bytecode(bytecode := io.BytesIO())
+            text += hashlib.sha256(bytecode.getvalue()).hexdigest()
         inner = functions.nested_operations(kernel) if "cf.assert" in text else ()
         # The code refers to a message by its position in the module's table.
         messages = [checks.position(op.attributes["msg"]) for op in inner if op.name == "cf.assert"]

@@ -1,6 +1,8 @@
 """Kernels that were written by hand in linalg give what the ops mean, on whichever path."""
 
 import logging
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -138,3 +140,51 @@ def test_a_missing_boundary_gives_a_warning_and_the_right_answer(caplog):
     (out,) = run(body, {"%r": MATRIX}, caplog)
     np.testing.assert_allclose(out, X @ Y @ Y, atol=1e-4)
     assert "an epilogue that needs more than its own element" in caplog.text
+
+
+def written(folder, type, body, resources=""):
+    """The file of a program with one kernel, which computes %r from %x and %y."""
+    signature = f"(%x: {type}, %y: {type}) -> {type}"
+    (folder / "kernel.mlir").write_text(f"""
+      func.func private @kernel{signature} attributes {{pir.kernel}} {{
+        {body}
+        return %r : {type}
+      }}
+      func.func @main{signature} {{
+        %r = call @kernel(%x, %y) : ({type}, {type}) -> {type}
+        return %r : {type}
+      }}
+      {resources}""")
+    return folder / "kernel.mlir"
+
+
+def test_unused_lanes_divide_by_no_zero(tmp_path, caplog):
+    type = "tensor<13xi32>"
+    body = f"""%r = linalg.map ins(%x, %y : {type}, {type}) outs(%x : {type})
+        (%a: i32, %b: i32, %unused: i32) {{
+          %larger = arith.maxsi %a, %b : i32
+          %quotient = arith.divsi %a, %larger : i32
+          %rest = arith.remui %a, %b : i32
+          %sum = arith.addi %quotient, %rest : i32
+          linalg.yield %sum : i32
+        }}"""
+    x, y = np.arange(1, 14, dtype="int32"), np.full(13, 5, "int32")
+    (found,) = pir.compile(pir.load(written(tmp_path, type, body)))(x, y)
+    np.testing.assert_array_equal(found, x // np.maximum(x, y) + x % y)
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("optimize", [False, True])
+def test_kernels_that_differ_only_in_a_resource(optimize, tmp_path):
+    """Each is parsed in a process of its own, where its resource keeps the name `blob`."""
+    body = f"""%c = arith.constant dense_resource<blob> : {VECTOR}
+        %r = linalg.add ins(%x, %c : {VECTOR}, {VECTOR}) outs(%y : {VECTOR}) -> {VECTOR}"""
+    script = f"""import sys, numpy, pir
+zeros = numpy.zeros(9, "float32")
+print(pir.compile(pir.load(sys.argv[1]), optimize={optimize})(zeros, zeros)[0].sum())"""
+    for value in (1, 2):
+        blob = "0x04000000" + np.full(9, value, "<f4").tobytes().hex()
+        resources = f'{{-# dialect_resources: {{ builtin: {{ blob: "{blob}" }} }} #-}}'
+        path = written(tmp_path, VECTOR, body, resources)
+        total = subprocess.check_output([sys.executable, "-c", script, path])
+        assert float(total) == 9 * value

@@ -1,5 +1,7 @@
 """A module from after any pass can be saved, loaded and compiled."""
 
+import platform
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -117,3 +119,31 @@ def test_what_a_late_stage_refuses(count, tmp_path, parse):
 def test_llvm_that_does_not_say_what_it_takes(parse):
     with pytest.raises(pir.Error, match=r"@pir_main lacks pir\.host_function"):
         pir.compile(parse("llvm.func @pir_main() { llvm.return }"))
+
+
+def planned_for(cpu, *later, precision="float32"):
+    weights = np.ones((512, 512), "float32")
+    program = pir.trace(lambda x: x @ pir.parameter("w", weights), x=pir.Input([None, 512]))
+    program.run_passes(",".join([f"linalg-pipeline{{cpu={cpu} precision={precision}}}", *later]))
+    return program
+
+
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it links code for x86-64")
+
+
+@on_x86
+def test_kernels_keep_the_target_that_they_were_packed_for(caplog):
+    build_artifact(planned_for("x86-64-v4"), "cpu:x86-64-v3")
+    assert "packed for x86-64-v4, so it may run several times slower on x86-64-v3" in caplog.text
+
+
+@on_x86
+@pytest.mark.parametrize(
+    "later", [[], ["cpu-schedule"], ["cpu-schedule", "linalg-to-llvm-pipeline"]]
+)
+def test_kernels_keep_their_extensions(later):
+    program = planned_for("x86-64-v4+avx512_vnni", *later, precision="int8")
+    assert "avx512_vnni" in build_artifact(program, "cpu:x86-64-v4+avx512_vnni").cpu_features
+    if later:
+        with pytest.raises(pir.Error, match=r"scheduled with .*vpdpbusd.*, which x86-64-v3 lacks"):
+            build_artifact(program, "cpu:x86-64-v3")

@@ -8,7 +8,7 @@ from mlir import ir
 from pir.contract.host import RETYPE, WEIGHT_PREFIX
 from pir.contract.signature import KERNEL
 from pir.contract.targets import stated_target
-from pir.contract.weights import sign_note
+from pir.contract.weights import GLOBAL, LOAD, sign_note
 from pir.errors import Error, check
 from pir.graph.cinn.complex import RETYPING
 from pir.graph.core.builder import Builder
@@ -182,10 +182,10 @@ class _Lowering(Rewriter):
                 "value": ir.Attribute.parse(f"#ml_program.extern : {stored}"),
             }
             top = ir.InsertionPoint.at_block_begin(functions.body(self._module))
-            made = ir.Operation.create("ml_program.global", attributes=declaration, ip=top)
+            made = ir.Operation.create(GLOBAL, attributes=declaration, ip=top)
             self._outliner.symbols.insert(made)
         reference = {"global": ir.FlatSymbolRefAttr.get(name)}
-        weight.value = create("ml_program.global_load_const", weight.type, **reference)
+        weight.value = create(LOAD, weight.type, **reference)
         return weight
 
 

@@ -83,7 +83,7 @@ def _is_elementwise(op: OpDef) -> bool:
 
 
 def _axes(x: Tensor, named: Tensor) -> list[int]:
-    """Those that may go, if the size of one of them is open."""
+    """The axes that the squeeze may remove, or none if all their sizes are static."""
     if named.constant is None:
         return []
     axes = sorted({x.axis(axis) for axis in named.constant.ravel().tolist()}) or range(x.rank)

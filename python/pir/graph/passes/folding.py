@@ -73,9 +73,8 @@ def scale_weights(op: Op) -> Tensor | None:
     product, shift = _split_shift(x) or (x, None)
     assert product.op is not None and product.op.operation is not None
     activation, weights = product.op.tensors
-    if is_widened(weights) and is_pointwise(
-        product.op
-    ):  # scaled, they would have to be stored wide
+    # Scaling 16-bit weights would force them to be stored in float32.
+    if is_widened(weights) and is_pointwise(product.op):
         return None
     with product.op.operation.location:
         scaled = product.op.on([activation, weights * scale])

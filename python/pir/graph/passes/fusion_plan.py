@@ -27,7 +27,7 @@ from pir.graph.passes.rematerialization import Rematerialization
 from pir.graph.passes.staging import epilogues, reduced_ops
 from pir.symbolic import without_units
 
-_MAX_RESHAPES = 6  # in such a chain; each may double the size of the expression for an index
+_MAX_RESHAPES = 6  # along one chain of a fusion; each may double an index expression's size
 _MAX_REPEATS = 4  # of cheap work, in one fusion
 _MAX_OPS = 200  # in one fusion; bounds the time to compile it
 _MAX_BRANCHES = 4  # parts of a concat among which each step of a reduction may have to choose

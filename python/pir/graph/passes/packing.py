@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from mlir import ir
 
+from pir.contract.signature import KERNEL
 from pir.contract.targets import Target, extended_target, set_target
 from pir.graph.cinn.contractions import is_batched
 from pir.graph.cinn.panels import in_panels
@@ -22,6 +23,8 @@ from pir.symbolic import static
 @function_pass
 def cpu_pack_weights(function: ir.Operation, *, cpu: str = "native", winograd: bool = True) -> None:
     """Reads weights as `cinn.unpack` of panels that are as wide as the target's register tile."""
+    if KERNEL in function.attributes:  # it keeps the target that it was planned for
+        return
     target, patterns = extended_target(cpu), Patterns(simplify)
     extensions: set[str] = set()  # that the products turn out to need
 

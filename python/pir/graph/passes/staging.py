@@ -77,7 +77,11 @@ def boundaries(ops: Sequence[Op], outputs: Sequence[Tensor]) -> dict[tuple[Op, i
 def _around_row_statistics(
     ops: Sequence[Op], outputs: Sequence[Tensor], owners: Mapping[Op, Op]
 ) -> set[Op]:
-    """The numbers for each row that an epilogue reads, and what they share with other stages."""
+    """The ops that need a stage of their own.
+
+    Those are the per-row reductions that an epilogue reads, and the values that such a reduction
+    shares with another stage.
+    """
     reduced, staged = reduced_ops(ops), set[Op]()
     rows = {without_units(op.out.shape[:-1]) for op in owners}
     # The stages that read each tensor in place: an epilogue, one of these, or (None) any other.

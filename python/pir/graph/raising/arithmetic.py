@@ -81,7 +81,7 @@ def _negated(x: Tensor) -> Tensor:
 
 
 def _signed(x: Tensor) -> Tensor:
-    """A set bit alone is -1."""
+    """Reads an `i1` as signed, so true is -1. Other dtypes are unchanged."""
     return _negated(x.astype(dtypes.int8)) if x.dtype is dtypes.bool_ else x
 
 

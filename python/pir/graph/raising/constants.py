@@ -6,7 +6,7 @@ import re
 import numpy as np
 from mlir import ir
 
-from pir.contract.weights import Declaration, declared_in, is_external
+from pir.contract.weights import LOAD, Declaration, declared_in, is_external
 from pir.errors import Error, check
 from pir.graph.core.tensor import MAX_KNOWN_ELEMENTS, Tensor
 from pir.graph.passes.parameters import create_parameter, name_of, parameters_in
@@ -14,7 +14,7 @@ from pir.graph.raising.values import dtype_of, filled
 from pir.ir import attributes, dtypes
 from pir.ir.types import tensor_type
 
-LOADS = ("ml_program.global_load_const", "ml_program.global_load")
+LOADS = (LOAD, "ml_program.global_load")
 
 _ALIGNMENT_BYTES = 4  # a resource starts with its alignment
 

@@ -8,6 +8,7 @@ from mlir import ir
 from pir import symbolic
 from pir.graph.core.tensor import Dimension
 from pir.ir import dtypes
+from pir.ir.affine import apply_map
 from pir.ir.scalar import INTEGER_PREDICATES
 from pir.symbolic import Size, is_nonnegative, maximum, symbols_of
 
@@ -39,34 +40,11 @@ _UNSIGNED: dict[str, Rule] = {  # these hold only if neither operand is negative
 ON_INDICES = {*_SIGNED, *_UNSIGNED}
 DIVISIONS = {name for name in ON_INDICES if "div" in name or "rem" in name}
 
-_AFFINE: tuple[tuple[type, Rule], ...] = (
-    (ir.AffineAddExpr, operator.add),
-    (ir.AffineMulExpr, operator.mul),
-    (ir.AffineFloorDivExpr, symbolic.floordiv),
-    (ir.AffineCeilDivExpr, symbolic.ceildiv),
-    (ir.AffineModExpr, operator.mod),
-)
 _AFFINE_OPS: dict[str, Callable[..., Size]] = {
     "affine.apply": lambda only: only,
     "affine.min": symbolic.minimum,
     "affine.max": symbolic.maximum,
 }
-
-
-def apply_map(map: ir.AffineMap, operands: Sequence[Size]) -> tuple[Size, ...]:
-    """The operands are the map's dimensions, then its symbols."""
-
-    def evaluate(expr: ir.AffineExpr) -> Size:
-        if isinstance(expr, ir.AffineDimExpr):
-            return operands[expr.position]
-        if isinstance(expr, ir.AffineSymbolExpr):
-            return operands[map.n_dims + expr.position]
-        if isinstance(expr, ir.AffineConstantExpr):
-            return expr.value
-        rule = next(rule for kind, rule in _AFFINE if isinstance(expr, kind))
-        return rule(evaluate(expr.lhs), evaluate(expr.rhs))
-
-    return tuple(evaluate(expr) for expr in map.results)
 
 
 def follow(operation: ir.Operation, operands: Sequence[Size | None]) -> Size | None:

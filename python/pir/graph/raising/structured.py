@@ -12,9 +12,9 @@ from pir.graph.core.tensor import Tensor
 from pir.graph.raising import reductions
 from pir.graph.raising.bodies import Body
 from pir.graph.raising.iteration import IterationSpace
-from pir.graph.raising.sizes import apply_map
 from pir.graph.raising.values import Unraisable, Values, is_tensor
 from pir.ir import functions
+from pir.ir.affine import apply_map
 from pir.symbolic import Call, Size, Sizes, as_atom
 
 

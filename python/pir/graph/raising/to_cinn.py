@@ -8,6 +8,7 @@ import numpy as np
 from mlir import ir
 
 from pir.contract.signature import KERNEL
+from pir.contract.weights import GLOBAL
 from pir.errors import Error
 from pir.graph.cinn.builder import CinnBuilder
 from pir.graph.core.dead_code import erase_dead_ops, is_used
@@ -65,7 +66,7 @@ def raise_upstream_ops(module: ir.Operation, weights: dict[str, np.ndarray] | No
             _Raiser(module, function, constants).run(function)
     operations = functions.nested_operations(module)
     if not any(op.name in LOADS for op in operations):
-        for declaration in (op for op in operations if op.name == "ml_program.global"):
+        for declaration in (op for op in operations if op.name == GLOBAL):
             declaration.erase()
 
 

@@ -261,8 +261,7 @@ class Code:
         state.carried = loop.carried
 
     @contextmanager
-    def only_if(self, size: Size) -> Iterator[None]:
-        """Runs the body if the size is not negative."""
+    def if_nonnegative(self, size: Size) -> Iterator[None]:
         if symbolic.is_nonnegative(size):
             yield
             return
@@ -291,7 +290,7 @@ def lane_in(*sizes: Size) -> Symbol | None:
 
 @symbolic.memoized
 def width_of(*sizes: Size) -> int | None:
-    """Of the vector that the sizes differ across, if they do."""
+    """The vector width if any size varies from lane to lane, otherwise None."""
     for size in sizes:
         for symbol in () if isinstance(size, int) else size.symbols:
             if isinstance(symbol.origin, Lanes):

@@ -251,7 +251,9 @@ class _Body:
         code, levels = self.elements.code, []
         for _, at in self.node.accesses:
             pairs = zip(at, self.index, strict=False)
-            levels += [code.level_of(i) for own, i in pairs if not graph.is_bound((own,))]
+            levels += [
+                code.level_of(i) for own, i in pairs if not graph.is_data_independent((own,))
+            ]
         return max([code.scopes[-1].floor, *levels])
 
     def check(self, holds: Scalar, message: ir.Attribute) -> None:

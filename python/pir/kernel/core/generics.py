@@ -9,11 +9,12 @@ from mlir import ir
 from pir import symbolic
 from pir.contract import winograd
 from pir.ir import functions
+from pir.ir.affine import apply_map
 from pir.ir.memo import per_context
 from pir.kernel.core import graph
 from pir.kernel.core.graph import Map, Node, Unschedulable
 from pir.kernel.core.reduction_forms import COMBINERS, SUMS, Factor, Reduction
-from pir.kernel.core.scalars import Scalars, affine_size
+from pir.kernel.core.scalars import Scalars
 from pir.symbolic import Size, Sizes
 
 
@@ -113,4 +114,4 @@ def _plain_loops(maps: ir.ArrayAttr) -> list[dict[int, int]]:
 
 @per_context
 def _indices(maps: ir.ArrayAttr, loops: Sizes) -> list[Sizes]:
-    return [tuple(affine_size(e, loops) for e in each.value.results) for each in maps]
+    return [apply_map(each.value, loops) for each in maps]

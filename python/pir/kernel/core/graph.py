@@ -291,8 +291,7 @@ def stored_element(node: Node, index: Sizes, known: Container[Node] = ()) -> tup
     return node, index
 
 
-def is_bound(index: Sizes) -> bool:
-    """Whether no position in it comes from data."""
+def is_data_independent(index: Sizes) -> bool:
     return not any(isinstance(s.origin, Term) for s in symbolic.symbols_of(*index))
 
 

@@ -100,6 +100,8 @@ class _Reader:
 
     def arith_constant(self, op: ir.Operation, dtype: DType) -> Node | Sizes:
         value = op.attributes["value"]
+        if not isinstance(value, ir.DenseElementsAttr):
+            raise Unschedulable("a constant that is not dense")
         if dtype is dtypes.index:
             return tuple(ir.DenseIntElementsAttr(value))
         elements = attributes.read_elements(value)

@@ -6,9 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from mlir import ir
+from mlir.dialects import arith
 
 from pir import symbolic
-from pir.ir import dtypes
+from pir.ir import attributes, dtypes
+from pir.ir.affine import apply_map
 from pir.kernel.core import graph
 from pir.kernel.core.graph import Node, Term, Unschedulable
 from pir.symbolic import Size, Sizes, Symbol
@@ -23,15 +25,7 @@ _ON_SIZES: dict[str, Callable[[Size, Size], Size]] = {
     "arith.minsi": symbolic.minimum,
     "arith.maxsi": symbolic.maximum,
 }
-_ON_AFFINE = (
-    (ir.AffineAddExpr, operator.add),
-    (ir.AffineMulExpr, operator.mul),
-    (ir.AffineFloorDivExpr, symbolic.floordiv),
-    (ir.AffineCeilDivExpr, symbolic.ceildiv),
-    (ir.AffineModExpr, operator.mod),
-)
 _INTEGER_DIVISIONS = ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui")
-_GUARDS = ("arith.constant", "arith.select", "arith.maxsi", "arith.maxui")
 
 
 class Scalars:
@@ -65,8 +59,7 @@ class Scalars:
             case "tensor.dim" if isinstance(axis := self.size(op.operands[1]), int):
                 return self._known[op.operands[0]].shape[axis]
             case "affine.apply":
-                map_, operands = op.attributes["map"].value, tuple(map(self.size, op.operands))
-                return affine_size(map_.results[0], operands, operands[map_.n_dims :])
+                return apply_map(op.attributes["map"].value, [*map(self.size, op.operands)])[0]
             case "arith.index_cast" if self._loops:  # no loop's extent can wait for data
                 return Symbol(f"data{next(self._serial)}", origin=self.term(op.operands[0])).expr
         raise Unschedulable(f"an index from {name}")
@@ -99,11 +92,10 @@ class Scalars:
                 return self._read(self._known[source], tuple(map(self.size, index)))
         if not name.startswith(("arith.", "math.")) or len(op.results) > 1 or "index" in name:
             raise Unschedulable(name)
-        # The unused lanes of a vector hold zeros, and dividing by those would trap.
-        is_division = name.removeprefix("arith.") in _INTEGER_DIVISIONS
-        if is_division and getattr(op.operands[1].owner, "name", None) not in _GUARDS:
-            raise Unschedulable("an integer division whose divisor may be 0")
-        return Term(name, dtype, tuple(map(self.term, op.operands)), dict(op.attributes.items()))
+        operands = tuple(map(self.term, op.operands))
+        if name.removeprefix("arith.") in _INTEGER_DIVISIONS and operands[1].name != "number":
+            operands = operands[0], _nonzero(operands[1])
+        return Term(name, dtype, operands, dict(op.attributes.items()))
 
     def _read(self, node: Node, index: Sizes) -> Term:
         self.accesses.append((node, self._uses(*index)))
@@ -114,15 +106,12 @@ class Scalars:
         return index
 
 
-def affine_size(expr: ir.AffineExpr, dims: Sizes, symbols: Sizes = ()) -> Size:
-    if isinstance(expr, ir.AffineDimExpr):
-        return dims[expr.position]
-    if isinstance(expr, ir.AffineSymbolExpr):
-        return symbols[expr.position]
-    if isinstance(expr, ir.AffineConstantExpr):
-        return expr.value
-    function = next(function for kind, function in _ON_AFFINE if isinstance(expr, kind))
-    return function(*(affine_size(side, dims, symbols) for side in (expr.lhs, expr.rhs)))
+def _nonzero(divisor: Term) -> Term:
+    """The unused lanes of a vector hold zeros, and dividing by those would trap."""
+    zero, one = (graph.number(value, divisor.dtype) for value in (0, 1))
+    equal = {"predicate": attributes.integer(arith.CmpIPredicate.eq)}
+    is_zero = Term("arith.cmpi", dtypes.bool_, (divisor, zero), equal)
+    return Term("arith.select", divisor.dtype, (is_zero, one, divisor), {})
 
 
 def dtype_of(type: ir.Type) -> dtypes.DType:
@@ -133,5 +122,5 @@ def dtype_of(type: ir.Type) -> dtypes.DType:
 
 def _producer(value: ir.Value) -> ir.Operation:
     if isinstance(value, ir.BlockArgument):
-        raise Unschedulable("a running value that does more than take in the next element")
+        raise Unschedulable("a reduction whose accumulator is used other than by its combining op")
     return value.owner.operation

@@ -9,7 +9,7 @@ from pir.kernel.core import graph
 from pir.kernel.core.buffers import Buffer
 from pir.kernel.core.code import Carried
 from pir.kernel.core.footprint import Footprint, split_groups
-from pir.kernel.core.graph import Node, Reduce, is_bound
+from pir.kernel.core.graph import Node, Reduce, is_data_independent
 from pir.kernel.cpu import looped_nodes, loops, reductions
 from pir.kernel.cpu.elements import Elements
 from pir.kernel.cpu.launch import Launcher
@@ -140,7 +140,11 @@ class Nest:
         indices: dict[Reduce, list[Sizes]] = {}
         flat = [element for each in wanted for element in each]
         for node, index in graph.elements_needed(flat, conditional | set(elements.buffers)):
-            if isinstance(node, Reduce) and node in self.column_reductions and is_bound(index):
+            if (
+                isinstance(node, Reduce)
+                and node in self.column_reductions
+                and is_data_independent(index)
+            ):
                 indices.setdefault(node, []).append(index)
         for node, each in indices.items():
             totals = reductions.across_lanes(elements, node, each)
@@ -160,7 +164,7 @@ def _reads_along_reduction(node: Reduce, in_memory: Container[Node]) -> bool:
     if not node.reduction_axes or symbolic.at_most(node.extents[-1], 4):
         return False
     offsets = Footprint.of(node.reads(node.some_index), in_memory).offsets
-    gathered = [offset for offset in offsets if not is_bound((offset,))]
+    gathered = [offset for offset in offsets if not is_data_independent((offset,))]
     column = [node.some_index[axis] for axis in symbolic.real_axes(node.shape)[-1:]]
     gathers_rows = any(_advances_by_one(offset, i) for offset in gathered for i in column)
     return not gathers_rows and any(

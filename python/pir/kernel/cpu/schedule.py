@@ -64,10 +64,10 @@ def _schedule(function: ir.Operation, target: Target, checks: abi.Table) -> None
             maps.schedule(launcher)
         else:  # beside the general version, one specialised for sizes that do not broadcast
             gap = disagreement(sizes, specialized)
-            with launcher.code.only_if(gap - 1):
+            with launcher.code.if_nonnegative(gap - 1):
                 maps.schedule(launcher)
             launcher.kernel = read_kernel(function, specialized)
-            with launcher.code.only_if(-gap):
+            with launcher.code.if_nonnegative(-gap):
                 maps.schedule(launcher)
 
 

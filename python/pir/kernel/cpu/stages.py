@@ -67,12 +67,15 @@ def _run_lone_stage(elements: Elements, stage: Stage, region: Region, by_tiles: 
         stores = [(result, elements.outputs[result]) for result in stage.results]
         rows = product(region.extents)
         if not symbolic.at_most(_FEW_ROWS + 1, rows):
-            with code.only_if(_FEW_ROWS - rows), code.range(region.start, region.stop) as row:
+            with (
+                code.if_nonnegative(_FEW_ROWS - rows),
+                code.range(region.start, region.stop) as row,
+            ):
                 single_rows.emit(elements, node, stores, replace(region, start=row.index))
         if symbolic.at_most(rows, _FEW_ROWS):
             return
         more_rows = rows - _FEW_ROWS - 1
-    with code.only_if(more_rows):
+    with code.if_nonnegative(more_rows):
         if by_tiles:
             panels.pack_if_needed(elements, node, region)
         _run_stages(elements, [stage], region, 0)

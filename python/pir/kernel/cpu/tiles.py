@@ -61,7 +61,7 @@ def for_columns(
     if columns == whole * width:
         return
     is_last = 0 if region.block_width is None else (region.block + 1) * region.block_width - columns
-    with code.only_if(is_last):
+    with code.if_nonnegative(is_last):
         if isinstance(columns, int):
             loops.vectors(code, whole * width, columns, lanes, together, lambda each, _: body(each))
             return

@@ -52,10 +52,10 @@ def emit(elements: Elements, node: Reduce, stores: Stores, region: Region) -> No
             0 if n == 1 else code.name(i, 0, n - 1)
             for i, n in zip(digits, node.shape, strict=False)
         )
-        with code.only_if(length - wide):
+        with code.if_nonnegative(length - wide):
             run(line, wide)
         if not at_most(wide, length):
-            with code.only_if(wide - 1 - length):
+            with code.if_nonnegative(wide - 1 - length):
                 run(line, 1)
 
 

@@ -105,7 +105,7 @@ class _RunningSoftmax:
 
     def publish(self, scale: Scalar) -> None:
         """To the threads that hold the query's totals, who may read it after a barrier."""
-        with self.thread.code.only_if(-self.team.member):
+        with self.thread.code.if_nonnegative(-self.team.member):
             self.scales.store(self.team.number, scale)
 
     def advance(

@@ -13,5 +13,5 @@ def schedule(launcher: Launcher, nest: Nest) -> None:
     vectors = product(nest.shape) // lanes
     with launcher.grid("map", nest.nodes, ceildiv(vectors, THREADS), THREADS) as thread:
         position = thread.block * THREADS + thread.number
-        with thread.code.only_if(vectors - 1 - position):
+        with thread.code.if_nonnegative(vectors - 1 - position):
             thread.store(nest.at(thread.vector_at(position, groups, lanes)))

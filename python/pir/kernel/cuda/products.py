@@ -53,7 +53,7 @@ def schedule(launcher: Launcher, product: Product, results: Sequence[Node]) -> N
         spare = -1
     for tile, condition in ((large, spare), (default, -1 - spare)):
         if not at_most(condition, -1):
-            with launcher.code.only_if(condition):
+            with launcher.code.if_nonnegative(condition):
                 _emit(launcher, product, results, tile)
 
 
@@ -78,7 +78,7 @@ def _emit(launcher: Launcher, product: Product, results: Sequence[Node], tile: B
         multiplier = multiplier_for(thread, left, right, launcher.tf32)
 
         def fetch(iteration: Size) -> None:
-            with code.only_if(iterations - 1 - iteration):
+            with code.if_nonnegative(iterations - 1 - iteration):
                 for loader, line in zip(loaders, corner, strict=True):
                     loader.fill(
                         line, thread.bounded(iteration, iterations) * depth, iteration % slots
@@ -112,7 +112,7 @@ def store_epilogue(
     def store(position: Size) -> None:
         y, x = symbolic.delinearize(position, (totals.lines, totals.depth // lanes))
         row, vector = top + y, left // lanes + x
-        with code.only_if(product.rows - 1 - row), code.only_if(vectors - 1 - vector):
+        with code.if_nonnegative(product.rows - 1 - row), code.if_nonnegative(vectors - 1 - vector):
             total = totals.array.load(totals.offset(y, x * lanes), lanes)
             thread.looped[product.node] = lambda *_: total
             column = thread.bounded(vector, vectors) * lanes + code.lane(lanes)

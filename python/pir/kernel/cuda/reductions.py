@@ -111,7 +111,7 @@ def _schedule_rows(launcher: Launcher, nest: Nest, rows: Rows) -> None:
         size = next_power_of_two(max(-(-vectors // _VECTORS_EACH), min(vectors, WARP)))
         return _emit(launcher, nest, rows, min(size, THREADS))
     for size, condition in ((WARP, _LONG_ROW - 1 - longest), (THREADS, longest - _LONG_ROW)):
-        with launcher.code.only_if(condition):
+        with launcher.code.if_nonnegative(condition):
             _emit(launcher, nest, rows, size)
 
 
@@ -132,11 +132,11 @@ def _emit(
             thread.provide(node, index, team.reduce(node, index, nest.moved))
 
         def store(column: Size, spare: Size, _: Carried) -> Carried:
-            with thread.code.only_if(spare):
+            with thread.code.if_nonnegative(spare):
                 thread.store(nest.at((*row, *thread.vector_at(column, inner, lanes))))
             return []
 
-        with thread.code.only_if(count - 1 - position):
+        with thread.code.if_nonnegative(count - 1 - position):
             team.share(length // lanes, store, [])
 
 

@@ -95,9 +95,9 @@ def _schedule(
         return version(general, sizes)
     gap = disagreement(sizes, specialized)
     gap += sum(size % count for size, count in lanes.items())
-    with code.only_if(-gap):
+    with code.if_nonnegative(-gap):
         version(read_kernel(function, assumed), tuple(s // lanes.get(s, 1) for s in sizes))
-    with code.only_if(gap - 1):
+    with code.if_nonnegative(gap - 1):
         version(general, sizes)
 
 

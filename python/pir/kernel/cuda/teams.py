@@ -87,7 +87,7 @@ class Team:
         def place(warp: Size) -> Size:
             return (warp * self.stride + thread.number % self.stride) * lanes
 
-        with thread.code.only_if(self.stride - 1 - thread.number % WARP):
+        with thread.code.if_nonnegative(self.stride - 1 - thread.number % WARP):
             parts.store(place(thread.number // WARP), part)
         instructions.barrier()
         warps = span // WARP

@@ -120,7 +120,7 @@ class Thread(Evaluation):
 
         def iterate(number: Size) -> None:
             position = self.number + number * self.threads
-            with self.code.only_if(count - 1 - position):
+            with self.code.if_nonnegative(count - 1 - position):
                 body(position)
 
         if (iterations := -(-count // self.threads)) <= unroll:

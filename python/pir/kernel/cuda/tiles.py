@@ -121,7 +121,7 @@ class Loader:
         buffer = thread.buffers[node]
         stride, first = lane_stride(buffer.offset(index))
         is_whole = self.lanes == 1 or (stride, first % self.lanes) == (1, 0)
-        if not is_whole or width_of(*conditions) or not graph.is_bound(index):
+        if not is_whole or width_of(*conditions) or not graph.is_data_independent(index):
             return None
         return address(thread.code, buffer.pointer, first, node.dtype), conditions
 

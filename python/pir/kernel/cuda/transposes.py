@@ -41,7 +41,11 @@ class Transposition:
         looped = {node for node in graph.ancestors(nest.nodes) if isinstance(node, Reduce)}
         wanted = nest.at(split_groups(index, groups))
         needed = graph.elements_needed(wanted, looped | nest.branches | nest.in_memory)
-        loads = [(node, at) for node, at in needed if node in nest.in_memory and graph.is_bound(at)]
+        loads = [
+            (node, at)
+            for node, at in needed
+            if node in nest.in_memory and graph.is_data_independent(at)
+        ]
 
         def stride(node: Node, at: Sizes, axis: int) -> Size:
             offset = symbolic.linearize(at, node.shape)
@@ -81,7 +85,7 @@ def schedule(launcher: Launcher, nest: Nest, plan: Transposition) -> None:
         def write(position: Size) -> None:
             y, x = position // _SIDE, position % _SIDE
             down, along = (extents[axis] - 1 - square[axis] * _SIDE for axis in sides)
-            with code.only_if(down - y), code.only_if(along - x):
+            with code.if_nonnegative(down - y), code.if_nonnegative(along - x):
                 for array, element in zip(arrays, plan.reads_at(in_square(y, x)), strict=True):
                     thread.provide(*element, array.load(x * _PITCH + y))
                 thread.store(nest.at(split_groups(in_square(y, x), plan.groups)))

@@ -13,6 +13,7 @@ from pir.contract import weights as lowered
 from pir.contract.backends import GPU, USES_GPU, backend_of
 from pir.contract.host import COLLECTIVE, WEIGHT_PREFIX
 from pir.contract.verifier import verify_signature
+from pir.contract.weights import GLOBAL
 from pir.errors import Error
 from pir.ir import attributes, control, dtypes, functions
 from pir.ir.indices import index_of
@@ -42,7 +43,7 @@ def host_to_llvm(module: ir.Operation) -> None:
             if functions.HOISTED in function.attributes:
                 _translate(function, f"pir_{functions.symbol_name(function)}")
     for op in list(functions.body(module).operations):
-        if op.operation.name in ("func.func", "ml_program.global"):
+        if op.operation.name in ("func.func", GLOBAL):
             op.erase()
 
 
