@@ -20,15 +20,19 @@
   doc: >
     The products of [..., m, k] and [..., k, n] matrices. y has the batch axes of x, or none.
     With an accumulator, the operands may be narrower, and are widened to it as they are read.
-  args: (Tensor x, Tensor y, DataType accumulator = DataType::UNDEFINED)
+    `small_pairs` promises that the rows 2k and 2k + 1 of int8 weights add up to at most 128 in
+    magnitude, so that their products with bytes can be added in 16 bits.
+  args: >
+    (Tensor x, Tensor y, DataType accumulator = DataType::UNDEFINED, bool small_pairs = false)
 
 - op: conv
   doc: >
     Convolution without padding, over any number of spatial axes. x is [batch, space..., channels]
-    and the filter [window..., channels / groups, outputs]. The accumulator is as for `matmul`.
+    and the filter [window..., channels / groups, outputs]. The accumulator and `small_pairs` are
+    as for `matmul`.
   args: >
     (Tensor x, Tensor filter, int64_t[] strides, int64_t[] dilations, int64_t groups = 1,
-     DataType accumulator = DataType::UNDEFINED)
+     DataType accumulator = DataType::UNDEFINED, bool small_pairs = false)
 
 - op: pool
   doc: The "max" or "sum" of each window of x, which is [batch, space..., channels]. No padding.

@@ -1,6 +1,9 @@
 // RUN: pir-opt %s --cinn-quantize='precision=int8 cpu=x86-64-v4+avx512_vnni' %round_trip | FileCheck %s
 // RUN: pir-opt %s --cinn-quantize='precision=bfloat16 cpu=x86-64-v4+avx512_bf16 keep=1' \
 // RUN:   | FileCheck %s --check-prefix=HALVES
+// RUN: pir-opt %s --cinn-quantize='precision=int8 cpu=x86-64-v3' | FileCheck %s --check-prefix=PAIRS
+
+// PAIRS: cinn.matmul {{.*}}small_pairs = true{{.*}} : tensor<128x256xui8>, tensor<256x256xi8>
 
 // CHECK-LABEL: @measures_each_row
 //       CHECK: cinn.reduce_max %arg0 {{.*}} -> tensor<128xf32>

@@ -21,6 +21,7 @@ OPERATIONS = "pir.operations"  # how much arithmetic the kernel stands for
 OPAQUE = "pir.opaque"  # on a kernel that is loops already, such as a sort, and has no schedule
 PANEL_WIDTH = "pir.panel_width"  # on a weight that is packed as [panels, ..., so many columns]
 INTERLEAVE = "pir.interleave"  # beside it, if so many rows lie side by side in each column
+SMALL_PAIRS = "pir.small_pairs"  # beside those, if the weights keep that promise of `cinn.matmul`
 SIGNED = "pir.signed"  # on a size that may be negative
 # On a size that equals the one at this position unless it broadcasts. Schedules specialise on it.
 LIKELY_EQUAL = "pir.usually"
@@ -36,10 +37,12 @@ class SizeArgument:
 class Panels:
     width: int
     interleave: int = 1
+    small_pairs: bool = False
 
     def notes(self) -> dict[str, ir.Attribute]:
         interleaved = {INTERLEAVE: integer(self.interleave)} if self.interleave > 1 else {}
-        return {PANEL_WIDTH: integer(self.width)} | interleaved
+        promise = {SMALL_PAIRS: ir.UnitAttr.get()} if self.small_pairs else {}
+        return {PANEL_WIDTH: integer(self.width)} | interleaved | promise
 
 
 def write(
@@ -90,7 +93,9 @@ def packed_inputs(kernel: ir.Operation) -> dict[int, Panels]:
     """By position."""
     return {
         position: Panels(
-            *(notes[name].value for name in (PANEL_WIDTH, INTERLEAVE) if name in notes)
+            notes[PANEL_WIDTH].value,
+            notes[INTERLEAVE].value if INTERLEAVE in notes else 1,
+            SMALL_PAIRS in notes,
         )
         for position, notes in enumerate(functions.annotations(kernel, "arg"))
         if PANEL_WIDTH in notes

@@ -57,8 +57,8 @@ class Target:
     def llvm_features(self) -> str:
         return ",".join(f"+{k.llvm_feature}" for k in self.microkernels if k.llvm_feature)
 
-    def microkernel_for(self, precision: str) -> Microkernel | None:
-        return next((each for each in self.microkernels if each.precision == precision), None)
+    def microkernels_for(self, precision: str) -> list[Microkernel]:
+        return [each for each in self.microkernels if each.precision == precision]
 
     def with_only(self, extensions: Container[str]) -> "Target":
         return replace(

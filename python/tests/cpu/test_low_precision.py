@@ -24,6 +24,7 @@ from ..random_graphs.checking import scheduled
 from ..random_graphs.reference import conv2d
 
 F32 = np.float32
+NATIVE = extended_target("native").microkernels_for("int8")[0]
 
 
 def normal(*shape, seed=0):
@@ -37,12 +38,18 @@ def on_grid(x, axes):
     return np.rint(x * (1 / step)).astype(float) * step
 
 
-def by_columns(w, axes):
-    step = np.maximum(abs(w).max(axes, keepdims=True) / F32(127), F32(1e-30))
+def by_columns(w, axes, kernel=NATIVE):
+    """The first of the axes is the depth, whose neighbours some microkernels add in pairs."""
+    largest = abs(w).max(axes, keepdims=True)
+    if kernel.pairs:
+        depth = np.atleast_1d(axes)[0]
+        pairs = np.add.reduceat(w, range(0, w.shape[depth], 2), depth)
+        largest = np.maximum(largest, abs(pairs).max(axes, keepdims=True))
+    step = np.maximum(largest / F32(127), F32(1e-30))
     return np.rint(w / step).astype(float) * step
 
 
-def in_halves(x, axes=None):
+def in_halves(x, axes=None, kernel=None):
     return x.astype(ml_dtypes.bfloat16).astype(float)
 
 
@@ -104,7 +111,7 @@ def test_a_narrow_program_turns_back_into_pd():
 def lane_by_lane(kernel, total, left, right):
     """What each instruction is documented to do, in ops that any CPU has."""
     parts = [lanes_of(Scalar.of(each)) for each in (left, right)]
-    dtypes = kernel.activations, kernel.weights if kernel.accumulates else kernel.activations
+    dtypes = kernel.activations, kernel.weights if kernel.interleave == 4 else kernel.activations
     x, y = (
         [Scalar(lane.value, dtype).astype(total.dtype) for lane in lanes]
         for lanes, dtype in zip(parts, dtypes, strict=True)
@@ -114,7 +121,9 @@ def lane_by_lane(kernel, total, left, right):
     return total
 
 
-@pytest.mark.parametrize("kernel", MICROKERNELS, ids=lambda kernel: kernel.intrinsic)
+@pytest.mark.parametrize(
+    "kernel", MICROKERNELS, ids=lambda kernel: kernel.pairs or kernel.intrinsic
+)
 def test_each_microkernel(kernel, monkeypatch):
     """On this CPU if it can, else under qemu, else with a stand-in for the one instruction."""
     if not guarded.can_run(kernel.machine) or platform.machine() not in ("x86_64", kernel.machine):
@@ -122,12 +131,15 @@ def test_each_microkernel(kernel, monkeypatch):
     wanted = kernel.machine, kernel.vector_bytes
     (family,) = (each for each in TARGETS if (each.machine, each.vector_bytes) == wanted)
     cpu = f"{family.cpu}+{kernel.feature}" if kernel.llvm_feature else family.cpu
-    w, x = normal(40, 19), normal(9, 40) + 1
-    program = pir.trace(lambda x: x @ pir.parameter("w", w), x=pir.Input([9, 40]))
+    depth = 42 if kernel.interleave == 2 else 40  # which rules out those that take four steps
+    w, x = normal(depth, 19), normal(9, depth) + 1
+    w[:2, :2], x[0, :2] = (9, -9), 9  # the pairs of products that come nearest to saturating
+    program = pir.trace(lambda x: x @ pir.parameter("w", w), x=pir.Input([9, depth]))
     artifact = scheduled(narrow(program, kernel.precision, cpu), f"cpu:{cpu}")
     assert not kernel.feature or kernel.feature in artifact.cpu_features
     listing = "".join(toolchain.disassemble(artifact.library).values())
     assert any(name in listing for name in ("dpbusd", "pmaddwd", "dpbf16ps", "sdot"))
+    assert ("pmaddubsw" in listing) == bool(kernel.pairs)
     if kernel.machine == platform.machine() and not set(artifact.cpu_features) <= cpu_features():
         monkeypatch.setenv("PIR_CACHE_MB", "0")
         monkeypatch.setattr(dot_products, "multiply_add", lane_by_lane)
@@ -135,7 +147,18 @@ def test_each_microkernel(kernel, monkeypatch):
         monkeypatch.setattr(machine_code, "emit_object", lambda module, _: emit(module))
         artifact = scheduled(program, f"cpu:{cpu}")
     activations, weights = ROUNDINGS[kernel.precision]
-    assert_equal(guarded.run(artifact, [x], 2, at_end=True), [activations(x, 1) @ weights(w, 0)])
+    assert_equal(
+        guarded.run(artifact, [x], 2, at_end=True), [activations(x, 1) @ weights(w, 0, kernel)]
+    )
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86's instructions saturate")
+def test_weights_that_promise_no_small_pairs_never_saturate():
+    """As when a program that was planned for VNNI is compiled for a CPU without it."""
+    w, x = np.ones((64, 32), F32), np.ones((9, 64), F32)
+    program = pir.trace(lambda x: x @ pir.parameter("w", w), x=pir.Input([9, 64]))
+    narrow(program, cpu="x86-64-v3+avx_vnni").run_passes("linalg-pipeline{cpu=x86-64-v3+avx_vnni}")
+    assert_equal(pir.compile(program, f"cpu:{target_named('native').cpu}")(x), [x @ w])
 
 
 def test_float32_needs_no_extension_of_the_cpu_that_it_was_compiled_for():
@@ -198,9 +221,7 @@ def test_samples_find_the_layer_that_an_outlier_hurts():
             x = ops.relu(x @ pir.parameter(name, w))
         return x
 
-    if (
-        kernel := extended_target("native").microkernel_for("int8")
-    ) is None or kernel.speedup < 1.5:
+    if NATIVE.speedup < 1.5:
         pytest.skip("int8 is no faster on this CPU, so no layer would use it")
     program = pir.trace(network, x=pir.Input([256, 512]))
     search = Search(program, [{"x": normal(256, 512)}], "int8")

@@ -109,8 +109,11 @@ class Outliner:
             [TensorSpec(local(x.shape), x.dtype) for x in xs] for xs in (inputs, outputs)
         )
         positions = {x: position for position, x in enumerate(inputs)}
+        paired = {op.tensors[1] for op in ops if op.args.get("small_pairs")}
         packed = {
-            positions[op.x]: Panels(op.x.shape[-1] // op.interleave, op.interleave)
+            positions[op.x]: Panels(
+                op.x.shape[-1] // op.interleave, op.interleave, op.out in paired
+            )
             for op in ops
             if op.definition is cinn.unpack and op.x in positions and op.x.size
         }

@@ -33,10 +33,10 @@ def cpu_pack_weights(function: ir.Operation, *, cpu: str = "native", winograd: b
         x, weights = op.tensors
         if op.accumulator is None:
             return _packed(op, target, winograd)
-        wanted = x.dtype, weights.dtype, op.accumulator
+        wanted = x.dtype.name, weights.dtype.name, op.accumulator, op.small_pairs
         for kernel in target.microkernels if is_weight(weights) and not is_batched(op) else ():
             is_whole = weights.shape[-2] % kernel.interleave == 0 and weights.size != 0
-            if is_whole and (kernel.activations, kernel.weights, kernel.accumulator) == wanted:
+            if is_whole and kernel.takes(*wanted):
                 extensions.add(kernel.feature)
                 tiled = replace(target, panels=kernel.panels or target.panels)
                 return op.on([x, in_panels(weights, _width(weights, tiled), kernel.interleave)])

@@ -6,9 +6,12 @@ from mlir import ir
 
 from pir import symbolic
 from pir.contract.microkernels import Microkernel
+from pir.contract.targets import Target
 from pir.ir import dtypes
+from pir.ir.attributes import integer
 from pir.ir.scalar import Scalar, create, type_of
 from pir.kernel.core.graph import Node, Reduce, stored_element
+from pir.kernel.cpu import panels
 from pir.kernel.cpu.elements import Elements
 from pir.symbolic import Sizes
 
@@ -20,18 +23,13 @@ class DotProduct:
     kernel: Microkernel
 
     @classmethod
-    def of(cls, elements: Elements, node: Reduce, interleave: int) -> "DotProduct | None":
+    def of(cls, elements: Elements, node: Reduce) -> "DotProduct | None":
         """If the target has an instruction for these operands, and both lie as it needs them."""
-        target, code = elements.target, elements.code
-        names = tuple(map(_signed_name, node.operands, node.widenings))
-        is_whole = symbolic.at_most(target.lanes(node.dtype), node.shape[-1])
-        for kernel in target.microkernels if is_whole and node.reduction_axes else ():
-            is_same = names == (kernel.activations.name, kernel.weights.name)
-            if is_same and (kernel.accumulator, kernel.interleave) == (node.dtype, interleave):
-                source, at = stored_element(*node.accesses[0], elements.buffers)
-                is_loaded = source in elements.buffers and code.scopes[-1].mask is None
-                return cls(elements, node, kernel) if is_loaded and _runs_along(node, at) else None
-        return None
+        if (kernel := microkernel_of(node, elements.target)) is None:
+            return None
+        source, at = stored_element(*node.accesses[0], elements.buffers)
+        is_loaded = source in elements.buffers and elements.code.scopes[-1].mask is None
+        return cls(elements, node, kernel) if is_loaded and _runs_along(node, at) else None
 
     def add(self, total: Scalar, index: Sizes, reduction_index: Sizes) -> Scalar:
         """`reduction_index` is that of the first of the interleaved steps."""
@@ -57,18 +55,40 @@ class DotProduct:
         return self.elements.memory.load_from(self.elements.buffers[source], at, dtype, count)
 
 
+def microkernel_of(node: Reduce, target: Target) -> Microkernel | None:
+    """The one that takes the product's dtypes, and its weights as they were packed."""
+    layout = panels.packed(node, target) if node.reduction_axes else None
+    if layout is None or not symbolic.at_most(target.lanes(node.dtype), node.shape[-1]):
+        return None
+    names = tuple(map(_signed_name, node.operands, node.widenings))
+    for kernel in target.microkernels if len(names) == 2 else ():
+        is_packed = kernel.interleave == layout.interleave
+        if is_packed and kernel.takes(names[0], names[1], node.dtype, layout.small_pairs):
+            return kernel
+    return None
+
+
 def multiply_add(kernel: Microkernel, total: Scalar, left: ir.Value, right: ir.Value) -> Scalar:
+    assert total.lanes is not None
+    if kernel.pairs:  # the second instruction then only widens, and adds neighbours
+        halves = type_of(dtypes.int16, 2 * total.lanes)
+        left = _call(kernel.pairs, halves, left, right)
+        ones = ir.DenseElementsAttr.get_splat(halves, integer(1, 16))
+        right = create("arith.constant", halves, [], value=ones)
     operands = [total.value, left, right] if kernel.accumulates else [left, right]
-    result = create(
+    sums = Scalar(_call(kernel.intrinsic, total.value.type, *operands), total.dtype, total.lanes)
+    return sums if kernel.accumulates else total + sums
+
+
+def _call(intrinsic: str, type: ir.Type, *operands: ir.Value) -> ir.Value:
+    return create(
         "llvm.call_intrinsic",
-        total.value.type,
+        type,
         operands,
-        intrin=ir.StringAttr.get(f"llvm.{kernel.intrinsic}"),
+        intrin=ir.StringAttr.get(f"llvm.{intrinsic}"),
         operandSegmentSizes=ir.DenseI32ArrayAttr.get([len(operands), 0]),
         op_bundle_sizes=ir.DenseI32ArrayAttr.get([]),
     )
-    sums = Scalar(result, total.dtype, total.lanes)
-    return sums if kernel.accumulates else total + sums
 
 
 def _signed_name(operand: Node, widening: str | None) -> str:

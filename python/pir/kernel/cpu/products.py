@@ -5,7 +5,7 @@ The rows of a convolution are its pixels, across the ends of lines and images.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from pir import symbolic
@@ -16,7 +16,7 @@ from pir.kernel.core.code import Carried, width_of
 from pir.kernel.core.footprint import Footprint
 from pir.kernel.core.graph import Reduce, stored_element
 from pir.kernel.cpu import panels, tiles
-from pir.kernel.cpu.dot_products import DotProduct
+from pir.kernel.cpu.dot_products import DotProduct, microkernel_of
 from pir.kernel.cpu.elements import Elements
 from pir.kernel.cpu.partition import Blocking
 from pir.kernel.cpu.tiles import Region, Stores
@@ -43,6 +43,8 @@ def batch_axes(node: Reduce) -> int:
 
 
 def tile_height(node: Reduce, target: Target) -> int:
+    if (kernel := microkernel_of(node, target)) and kernel.accumulators:
+        target = replace(target, accumulators=kernel.accumulators)
     return target.tile_height(panels.vectors_in_panel(node, target))
 
 
@@ -100,8 +102,7 @@ def _tile(
     is_padded = not width_of(*node.reads(whole[0])[0][1])
     read = whole if is_padded else indices
     footprint = Footprint.of(node.reads(node.some_index)[:1], elements.buffers)
-    layout = panels.packed(node, elements.target)
-    dot = DotProduct.of(elements, node, layout.interleave) if layout and is_padded else None
+    dot = DotProduct.of(elements, node) if is_padded else None
     stride = dot.kernel.interleave if dot else 1  # steps of the depth in one iteration
 
     def add(total: Scalar, index: Sizes, reduction_index: Sizes) -> Scalar:

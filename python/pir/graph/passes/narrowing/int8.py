@@ -1,8 +1,7 @@
 """A product in 8-bit integers, written with primitives. This defines `precision="int8"`.
 
 Weights get a symmetric range for each column. Activations get an asymmetric range at run time, for
-each row, or for each image where a window spans several rows. The sums of integers are exact, so
-every microkernel gives the same result.
+each row, or for each image where a window spans several rows. The sums of integers are exact.
 """
 
 from dataclasses import dataclass
@@ -32,23 +31,23 @@ class _Range:
 def product(op: Op, kernel: Microkernel, of_x: Grid | None, of_weights: Grid | None) -> Tensor:
     """An operand that has a grid keeps its own integers."""
     x, weights = (each.astype(float32) for each in op.tensors)
-    changes: dict[str, Any] = {}
+    changes: dict[str, Any] = {"accumulator": int32, "small_pairs": bool(kernel.pairs)}
     is_by_row = is_pointwise(op) or product_of(weights.shape[:-2]) == 1
     if is_by_row and not is_pointwise(op):  # a window of one pixel, whose strides skip the others
         shape = (*op.out.shape[:-1], x.shape[-1])
         x = cinn.slice(x, [0] * x.rank, shape, [1, *op.strides, 1])
-        changes = {"strides": [1] * len(op.strides)}
-    columns = _column_steps(weights) if of_weights is None else of_weights.float_step
+        changes["strides"] = [1] * len(op.strides)
+    columns = _column_steps(weights, kernel) if of_weights is None else of_weights.float_step
     levels = cinn.quantize(cinn.divide(weights, _by_column(columns, weights)), int8)
     rows = _measured(x, x.rank - 1 if is_by_row else 1) if of_x is None else _stated(of_x)
     scaled = cinn.multiply(x, _by_row(cinn.divide(known(1, float32), rows.step), x))
     if kernel.activations is int16:  # which has room for the levels as they are, about zero
-        sums = op.on([cinn.quantize(scaled, int16), levels], accumulator=int32, **changes)
+        sums = op.on([cinn.quantize(scaled, int16), levels], **changes)
     else:
         dtype = kernel.activations
         zero = cinn.add(rows.zero.astype(int32), known(dtype.lowest, int32))
         shifted = cinn.add(cinn.quantize(scaled, dtype), _by_row(zero.astype(dtype), x))
-        sums = op.on([shifted, levels], accumulator=int32, **changes)
+        sums = op.on([shifted, levels], **changes)
         totals = cinn.reduce_sum(levels.astype(int32), list(range(levels.rank - 1)))
         sums = cinn.subtract(sums, cinn.multiply(_by_row(zero, sums), _by_column(totals, sums)))
     if not op.out.dtype.is_float:
@@ -57,8 +56,14 @@ def product(op: Op, kernel: Microkernel, of_x: Grid | None, of_weights: Grid | N
     return cinn.multiply(out, _by_column(columns, sums)).astype(op.out.dtype)
 
 
-def _column_steps(weights: Tensor) -> Tensor:
-    largest = cinn.reduce_max(cinn.abs(weights), list(range(weights.rank - 1)))
+def _column_steps(weights: Tensor, kernel: Microkernel) -> Tensor:
+    *window, depth, columns = weights.shape
+    axes = list(range(weights.rank - 1))
+    largest = cinn.reduce_max(cinn.abs(weights), axes)
+    if kernel.pairs:  # then a pair's levels add up to at most 128, after each has been rounded
+        pairs = cinn.reshape(weights, (*window, depth // 2, 2, columns))
+        sums = cinn.reduce_sum(pairs, [weights.rank - 1])
+        largest = cinn.maximum(largest, cinn.reduce_max(cinn.abs(sums), axes))
     return cinn.maximum(largest / 127, known(LEAST_STEP, float32))
 
 

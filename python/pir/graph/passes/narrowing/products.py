@@ -74,7 +74,7 @@ def rewrite_products(
     has_grids = grids.may_have_grids(functions.nested_operations(function))
     if HOISTED in function.attributes or (precision == "float32" and not has_grids):
         return
-    if precision != "float32" and not target.microkernel_for(precision):
+    if precision != "float32" and not target.microkernels_for(precision):
         log.warning(f"{target.name} has no instructions for {precision}, so it computes in float32")
     patterns, numbers = Patterns(simplify), itertools.count()
 
@@ -88,8 +88,13 @@ def rewrite_products(
         is_exact = bool(of_x and of_weights)
         if not is_exact and (precision == "float32" or x.dtype is not dtypes.float32):
             return None
-        kernel = target.microkernel_for("int8" if is_exact else precision)
-        if not kernel or weights.shape[-2] % kernel.interleave != 0:
+        is_quantized = bool(of_x or of_weights)  # so the weights' levels must keep their range
+        suitable = (
+            each
+            for each in target.microkernels_for("int8" if is_exact else precision)
+            if weights.shape[-2] % each.interleave == 0 and not (each.pairs and is_quantized)
+        )
+        if (kernel := next(suitable, None)) is None:
             return None
         measures = kernel.precision == "int8" and of_x is None
         if not (
