@@ -25,7 +25,7 @@ from pir.graph.core.tensor import Tensor
 from pir.graph.passes.fusion_access import Access, Mode, through
 from pir.graph.passes.rematerialization import Rematerialization
 from pir.graph.passes.staging import epilogues, reduced_ops
-from pir.symbolic import without_units
+from pir.symbolic import at_most, without_units
 
 _MAX_RESHAPES = 6  # along one chain of a fusion; each may double an index expression's size
 _MAX_REPEATS = 4  # of cheap work, in one fusion
@@ -33,6 +33,7 @@ _MAX_OPS = 200  # in one fusion; bounds the time to compile it
 _MAX_BRANCHES = 4  # parts of a concat among which each step of a reduction may have to choose
 _MAX_OPEN_BROADCASTS = 16  # in one fusion; each adds a clamp to every index beneath it
 _SHALLOW = 8  # input channels; below this, testing for padding costs more than writing it out
+_SHORT_ROW = 4  # elements; a reduction over so few is no loop worth a kernel
 _NOMINAL_BYTES = 1  # what pooling and products of batches count as, which have no weights
 _GPU_BUDGET = 2 * _NOMINAL_BYTES  # its kernels stage nothing but attention's two products
 
@@ -213,6 +214,9 @@ class _Planner:
         keeps_rows = is_reduction and op.x.rank - 1 not in reduced_axes(op)
         if keeps_rows and any(access.across_rows for access in accesses):
             return None  # transposing its result is cheaper than a strided read in every iteration
+        is_long = is_reduction and not keeps_rows and not at_most(op.x.shape[-1], _SHORT_ROW)
+        if is_long and any(a.in_reduction and a.mode is Mode.ONCE for a in accesses):
+            return None  # the outer reduction's lanes would each gather a row, on one thread
         paths = {access.path for access in accesses}
         is_cheap = not is_reduction and op.definition.rules.cost <= CHEAP
         if len(paths) > (_MAX_REPEATS if is_cheap else 1):

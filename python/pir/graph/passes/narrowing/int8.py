@@ -11,6 +11,8 @@ from pir.contract.microkernels import Microkernel
 from pir.graph.cinn.contractions import is_pointwise
 from pir.graph.core.ops import Op, cinn
 from pir.graph.core.tensor import Tensor, known
+from pir.graph.passes.cinn_simplify import uniform_value
+from pir.graph.passes.folding import REARRANGING
 from pir.graph.passes.narrowing.grids import Grid
 from pir.ir.dtypes import float32, int8, int16, int32
 from pir.symbolic import product as product_of
@@ -48,8 +50,9 @@ def product(op: Op, kernel: Microkernel, of_x: Grid | None, of_weights: Grid | N
         zero = cinn.add(rows.zero.astype(int32), known(dtype.lowest, int32))
         shifted = cinn.add(cinn.quantize(scaled, dtype), _by_row(zero.astype(dtype), x))
         sums = op.on([shifted, levels], **changes)
-        totals = cinn.reduce_sum(levels.astype(int32), list(range(levels.rank - 1)))
-        sums = cinn.subtract(sums, cinn.multiply(_by_row(zero, sums), _by_column(totals, sums)))
+        if uniform_value(zero) != 0:
+            totals = cinn.reduce_sum(levels.astype(int32), list(range(levels.rank - 1)))
+            sums -= _by_row(zero, sums) * _by_column(totals, sums)
     if not op.out.dtype.is_float:
         return sums.astype(op.out.dtype)
     out = cinn.multiply(sums.astype(float32), _by_row(rows.step, sums))
@@ -69,13 +72,31 @@ def _column_steps(weights: Tensor, kernel: Microkernel) -> Tensor:
 
 def _measured(x: Tensor, leading: int) -> _Range:
     """The range holds 0, which padding is. A NaN or an infinity spoils only its own step."""
+    pad = x.made_by(cinn.pad)
+    if pad and uniform_value(pad.tensors[1]) == 0 and pad.x.shape[:leading] == x.shape[:leading]:
+        x = pad.x
     high, low, nothing = x, x, known(0, float32)
     for first in range(min(leading + 1, x.rank - 1), leading - 1, -1):  # threads share image rows
         axes = list(range(first, high.rank))
         high, low = cinn.reduce_max(high, axes), cinn.reduce_min(low, axes)
+    if _is_nonnegative(x):
+        step = cinn.maximum(high * (1 / (_STEPS + 1)), known(LEAST_STEP, float32))
+        return _Range(step, known(0, int16))
     above, lowest = cinn.maximum(high, nothing) * (1 / _STEPS), cinn.minimum(low, nothing)
     step = cinn.maximum(above - lowest * (1 / _STEPS), known(LEAST_STEP, float32))
     return _Range(step, cinn.quantize(lowest * (-1 / step), int16))
+
+
+def _is_nonnegative(x: Tensor, budget: int = 8) -> bool:
+    """Whether the ops prove it, as after a ReLU. NaN counts."""
+    if (value := uniform_value(x)) is not None:
+        return value >= 0
+    if (op := x.op) is None or not budget:
+        return False
+    operands = (_is_nonnegative(each, budget - 1) for each in op.tensors)
+    if op.definition is cinn.maximum:
+        return any(operands)
+    return op.definition in (*REARRANGING, cinn.minimum, cinn.concat, cinn.pool) and all(operands)
 
 
 def _stated(grid: Grid) -> _Range:
