@@ -37,6 +37,7 @@ class Target:
     unroll: int = 4  # steps of a product's innermost loop
     window_accumulators: int = 8  # which leave registers for a row of a depthwise window
     strip_bytes: int = 24 * 1024  # of one stage's results
+    prefetch_rows: int = 12  # by which a contraction fetches its activations ahead
     least_task_cycles: int = 6000  # of work that is worth handing to another thread
     bytes_per_cycle: int = 8  # at which the cores together stream weights from memory
     winograd_blocks: tuple[int, int] = 12, 24  # tiles in a block, for few and for many weights

@@ -298,6 +298,10 @@ def width_of(*sizes: Size) -> int | None:
     return None
 
 
+def first_lane(size: Size) -> Size:
+    return symbolic.substitute(size, {lane: 0}) if (lane := lane_in(size)) else size
+
+
 def any_lane(mask: Scalar) -> Scalar:
     kind = parse_attribute("#vector.kind<or>")
     return Scalar.of(create("vector.reduction", dtypes.bool_.type, [mask.value], kind=kind))

@@ -12,7 +12,7 @@ from pir.ir.dtypes import DType
 from pir.ir.scalar import Scalar, create
 from pir.kernel.core import llvm_ops
 from pir.kernel.core.buffers import Buffer, Guard, constant_term, lane_stride
-from pir.kernel.core.code import Code, lane_in, width_of
+from pir.kernel.core.code import Code, first_lane, lane_in, width_of
 from pir.kernel.core.vectors import vector_of
 from pir.symbolic import Size, Sizes
 
@@ -81,9 +81,7 @@ class Memory:
 
     def load_from(self, buffer: Buffer, index: Sizes, dtype: DType, lanes: int | None) -> Scalar:
         """The memory that starts at the first lane's element, as a value of another type."""
-        offset = buffer.offset(index)
-        first = symbolic.substitute(offset, {lane: 0}) if (lane := lane_in(offset)) else offset
-        pointer = self.address(buffer.pointer, first, buffer.dtype)
+        pointer = self.address(buffer.pointer, first_lane(buffer.offset(index)), buffer.dtype)
         attributes = {"alignment": integer(1)} | ({"volatile_": ir.UnitAttr.get()} if lanes else {})
 
         def build() -> Scalar:

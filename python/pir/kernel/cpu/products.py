@@ -5,7 +5,7 @@ The rows of a convolution are its pixels, across the ends of lines and images.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from pir import symbolic
@@ -14,25 +14,17 @@ from pir.contract.targets import Target
 from pir.ir.scalar import Scalar
 from pir.kernel.core.code import Carried, width_of
 from pir.kernel.core.footprint import Footprint
-from pir.kernel.core.graph import Reduce, stored_element
-from pir.kernel.cpu import panels, tiles
+from pir.kernel.core.graph import Reduce
+from pir.kernel.cpu import panels, prefetching, tiles
 from pir.kernel.cpu.dot_products import DotProduct, microkernel_of
 from pir.kernel.cpu.elements import Elements
 from pir.kernel.cpu.partition import Blocking
+from pir.kernel.cpu.prefetching import Prefetch, Stream
 from pir.kernel.cpu.tiles import Region, Stores
 from pir.symbolic import Size, Sizes, ceildiv, minimum, product, squeeze
 
 _DEPTH_BLOCK = 1024  # steps of a long sum that are added up by themselves
 _DYNAMIC_DEPTH = 512  # what to plan for if the depth is not known
-
-
-@dataclass(frozen=True)
-class PrefetchShare:
-    """Which of the tiles that use one block of weights this is, for its share of prefetching."""
-
-    number: Size
-    of: Size
-    block_width: Size
 
 
 def batch_axes(node: Reduce) -> int:
@@ -60,25 +52,34 @@ def blocking(node: Reduce, target: Target) -> Blocking | None:
     return Blocking(panel, count, is_fixed=not panels.packed(node, target))
 
 
-def emit(elements: Elements, node: Reduce, stores: Stores, region: Region) -> None:
+def emit(
+    elements: Elements, node: Reduce, stores: Stores, region: Region, streams: Sequence[Stream] = ()
+) -> None:
     """Computes a region, tile by tile."""
     code, target = elements.code, elements.target
     together = panels.vectors_in_panel(node, target)
     height, count = tile_height(node, target), product(region.extents)
     whole = code.name((region.stop - region.start) // height)
     rest = region.start + whole * height
-    streamed = panels.packed(node, target) and region.block_width
 
-    def run(rows: Sequence[Size], share: PrefetchShare | None = None) -> None:
+    def lookahead(tile: Size, first: Size) -> Prefetch:
+        if region.block_width is not None and panels.packed(node, target):
+            return prefetching.of_weights(elements, node, tile, whole, region.block_width)
+        kernel, width = microkernel_of(node, target), together * target.lanes(node.dtype)
+        apart = kernel.interleave if kernel else 1
+        return prefetching.of_activations(
+            elements, node, streams, (first, height), width, node.extents, apart
+        )
+
+    def run(rows: Sequence[Size], prefetch: Prefetch | None = None) -> None:
         indices = [region.index(row) for row in rows]
-        body = partial(_tile, elements, node, indices, stores=stores, share=share)
+        body = partial(_tile, elements, node, indices, stores=stores, prefetch=prefetch)
         tiles.for_columns(elements, node, region, together, body)
 
     if not symbolic.at_most(count, height - 1):
         with code.range(0, whole) as tile:
             first = code.name(region.start + tile.index * height, 0, count - height)
-            share = PrefetchShare(tile.index, whole, streamed) if streamed else None
-            run([first + row for row in range(height)], share)
+            run([first + row for row in range(height)], lookahead(tile.index, first))
     # What is left takes lower tiles. Their last rows may repeat, which does no harm.
     half = (height + 1) // 2
     low = min(half, count) if isinstance(count, int) else half
@@ -93,7 +94,7 @@ def _tile(
     rows: Sequence[Sizes],
     columns: Sequence[Size],
     stores: Stores,
-    share: PrefetchShare | None,
+    prefetch: Prefetch | None,
 ) -> None:
     code = elements.code
     indices = [tiles.element(node, row, column) for row in rows for column in columns]
@@ -113,8 +114,8 @@ def _tile(
     def accumulate(reduction_index: Sizes, totals: Carried) -> Carried:
         axis = len(reduction_index)
         if axis == len(node.reduction_axes):
-            if share:
-                _prefetch(elements, node, read[0], reduction_index, share)
+            if prefetch:
+                prefetch(read[0], reduction_index)
             return [add(total, i, reduction_index) for total, i in zip(totals, read, strict=True)]
         if axis < len(node.reduction_axes) - 1:
             return along(reduction_index, 0, node.extents[axis], totals, 1)
@@ -145,20 +146,3 @@ def _tile(
 
     zeros = [code.constant(0, node.dtype, width_of(index[-1])) for index in indices]
     tiles.finish(elements, node, indices, accumulate((), zeros), stores)
-
-
-def _prefetch(
-    elements: Elements, node: Reduce, index: Sizes, reduction_index: Sizes, share: PrefetchShare
-) -> None:
-    """The tiles that share a panel each fetch their part of its twin in the next block."""
-    storage, at = stored_element(*node.reads_at(index, (0,) * len(reduction_index))[1])
-    panel, layout = (
-        symbolic.linearize((*at[:-1], 0), storage.shape),
-        panels.packed(node, elements.target),
-    )
-    assert layout is not None
-    depth, stride = product(node.extents), elements.code.name(ceildiv(layout.width, share.of))
-    progress = share.number * depth + symbolic.linearize(reduction_index, node.extents)
-    elements.memory.prefetch(
-        elements.buffers[storage], panel + share.block_width * depth + progress * stride
-    )

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pir import symbolic
 from pir.kernel.core.buffers import Buffer
 from pir.kernel.core.graph import Node
-from pir.kernel.cpu import maps, panels, products, single_rows, windows, winograd
+from pir.kernel.cpu import maps, panels, prefetching, products, single_rows, windows, winograd
 from pir.kernel.cpu.elements import Elements
 from pir.kernel.cpu.launch import Launcher
 from pir.kernel.cpu.partition import Partition
@@ -98,7 +98,8 @@ def _run_in_strips(
 
 def _run_stages(elements: Elements, stages: Sequence[Stage], region: Region, strip: Size) -> None:
     code, row_axes = elements.code, len(region.leading) + len(region.extents)
-    for stage in stages:
+    by_stage = prefetching.streams_by_stage(elements, stages, region)
+    for stage, streams in zip(stages, by_stage, strict=True):
         stores = [
             (node, elements.outputs.get(node) or _strip_buffer(elements, node, region, strip))
             for node in stage.results
@@ -109,9 +110,9 @@ def _run_stages(elements: Elements, stages: Sequence[Stage], region: Region, str
                 nest = maps.Nest.of(stage.results, inner, elements.buffers, region.index(row.index))
                 nest.store_all(elements, stores)
         elif windows.suits(stage.contraction, elements.target):
-            windows.emit(elements, stage.contraction, stores, region)
+            windows.emit(elements, stage.contraction, stores, region, streams)
         else:
-            products.emit(elements, stage.contraction, stores, region)
+            products.emit(elements, stage.contraction, stores, region, streams)
         for node, buffer in stores:
             elements.buffers[node] = replace(buffer, floor=code.level)
 

@@ -11,9 +11,10 @@ from pir.contract.targets import Target
 from pir.kernel.core import graph
 from pir.kernel.core.code import Carried, width_of
 from pir.kernel.core.graph import Reduce
-from pir.kernel.cpu import products, tiles
+from pir.kernel.cpu import prefetching, products, tiles
 from pir.kernel.cpu.elements import Elements
 from pir.kernel.cpu.panels import vectors_in_panel
+from pir.kernel.cpu.prefetching import Prefetch, Stream
 from pir.kernel.cpu.tiles import Region, Stores
 from pir.symbolic import Expr, Size, Sizes, Symbol, at_most, ceildiv, maximum, minimum
 
@@ -28,7 +29,9 @@ def suits(node: Reduce, target: Target) -> bool:
     return is_shallow and not any(node.widenings) and not products.batch_axes(node)
 
 
-def emit(elements: Elements, node: Reduce, stores: Stores, region: Region) -> None:
+def emit(
+    elements: Elements, node: Reduce, stores: Stores, region: Region, streams: Sequence[Stream]
+) -> None:
     code, target, length = elements.code, elements.target, node.shape[-2]
     per_channel = _is_per_channel(node, target)
     # Channels are often a power of two apart, and then few lines stay in the first-level cache.
@@ -37,13 +40,15 @@ def emit(elements: Elements, node: Reduce, stores: Stores, region: Region) -> No
     wide = pixels if per_channel else products.tile_height(node, target)
     wide = max(min(wide, length), 1) if isinstance(length, int) else wide
 
-    def run(line: Sizes, count: int) -> None:
+    def run(number: Size, line: Sizes, count: int) -> None:
         """The last tile of a line moves back to end with it, and repeats some pixels."""
         with code.range(0, ceildiv(length, count)) as tile:
             start = minimum(tile.index * count, length - count)
             first = code.name(start, 0, _last_start(node, count))
             pixels = [(*line, first + i) for i in range(count)]
-            body = partial(_tile, elements, node, pixels, stores=stores)
+            rows, width = (number * length + first, count), together * target.lanes(node.dtype)
+            prefetch = prefetching.of_activations(elements, node, streams, rows, width, ())
+            body = partial(_tile, elements, node, pixels, stores=stores, prefetch=prefetch)
             tiles.for_columns(elements, node, region, together, body)
 
     with code.range(code.name(region.start // length), code.name(region.stop // length)) as step:
@@ -53,10 +58,10 @@ def emit(elements: Elements, node: Reduce, stores: Stores, region: Region) -> No
             for i, n in zip(digits, node.shape, strict=False)
         )
         with code.if_nonnegative(length - wide):
-            run(line, wide)
+            run(step.index, line, wide)
         if not at_most(wide, length):
             with code.if_nonnegative(wide - 1 - length):
-                run(line, 1)
+                run(step.index, line, 1)
 
 
 def _tile(
@@ -65,9 +70,11 @@ def _tile(
     pixels: Sequence[Sizes],
     columns: Sequence[Size],
     stores: Stores,
+    prefetch: Prefetch,
 ) -> None:
     code = elements.code
     indices = [(*pixel, column) for pixel in pixels for column in columns]
+    prefetch(indices[0], ())
     unrolled = _unrolled_axis(node, elements.target)
 
     def accumulate(reduction_index: Sizes, totals: Carried) -> Carried:
