@@ -24,7 +24,7 @@ from pir.graph.passes.parameters import HOISTED
 from pir.graph.passes.winograd_choice import typical_size
 from pir.ir import dtypes, functions
 from pir.ir.passes import function_pass
-from pir.symbolic import product, static
+from pir.symbolic import ceildiv, product, static
 
 PRECISIONS = ("float32", "bfloat16", "int8")
 
@@ -149,7 +149,8 @@ def _is_faster(op: Op, target: Target, kernel: Microkernel, measures: bool, wino
     x, weights = op.tensors
     rows = typical_size(product(op.out.shape[:-1]))
     count, lanes = static(weights.size), target.lanes(dtypes.float32)
-    multiplying, streaming = rows * count / lanes / 2, count / target.bytes_per_cycle
+    vectors = static(product(weights.shape[:-1]) * ceildiv(weights.shape[-1], lanes))
+    multiplying, streaming = rows * vectors / 2, count / target.bytes_per_cycle
     wide = multiplying + streaming * dtypes.float32.bytes
     if winograd and op.definition is cinn.conv and (axes := winograd_choice.choose(op, target)):
         wide = winograd_choice.cycles(op, axes, target)
@@ -158,7 +159,9 @@ def _is_faster(op: Op, target: Target, kernel: Microkernel, measures: bool, wino
     narrow += passes / lanes * target.conversion_cycles + target.least_task_cycles
     if measures and is_pointwise(op):
         narrow += rows * target.range_cycles
-    elif measures:  # a whole image has one range, so it is read twice and its levels are stored
-        moved = 2 * (dtypes.float32.bytes + kernel.activations.bytes)
+    elif (
+        measures
+    ):  # a whole image has one range, so it is read once more, and its levels are stored
+        moved = dtypes.float32.bytes + 2 * kernel.activations.bytes
         narrow += typical_size(x.size) * moved / target.bytes_per_cycle
     return narrow * _LEAST_GAIN < wide
