@@ -16,6 +16,7 @@ from pir.ir.tools import LLVM_TOOLS, run_tool
 from pir.runtime.host import cpu_features
 
 TARGET = "pir.target"  # on a function or a kernel: the family of CPUs that it was planned for
+PERMUTE = "x86.avx512.permvar.sf.512"  # looks each lane's lowest 4 bits up in a vector of floats
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,10 @@ class Target:
     @property
     def llvm_features(self) -> str:
         return ",".join(f"+{k.llvm_feature}" for k in self.microkernels if k.llvm_feature)
+
+    @property
+    def has_permute(self) -> bool:
+        return self.vector_bytes == 64 and "avx512f" in self.features
 
     def microkernels_for(self, precision: str) -> list[Microkernel]:
         return [each for each in self.microkernels if each.precision == precision]
@@ -184,13 +189,14 @@ def needed_target(module: ir.Operation, available: Target) -> Target:
         op for f in inner if f.name == "llvm.func" for op in functions.nested_operations(f)
     )
     called = {op.attributes["intrin"].value for op in scheduled if op.name == "llvm.call_intrinsic"}
-    for kernel in (each for each in MICROKERNELS if f"llvm.{each.intrinsic}" in called):
-        has_feature = kernel.feature in ("", *available.features, *available.extensions)
-        if kernel.machine != available.machine or not has_feature:  # LLVM would abort
-            raise Error(
-                f"the program was scheduled with {kernel.intrinsic}, which {available.name} lacks"
-            )
-        needed.add(kernel.feature)
+    special = [(each.intrinsic, each.machine, each.feature) for each in MICROKERNELS]
+    for intrinsic, machine, feature in (*special, (PERMUTE, "x86_64", "avx512f")):
+        if f"llvm.{intrinsic}" not in called:
+            continue
+        has_feature = feature in ("", *available.features, *available.extensions)
+        if machine != available.machine or not has_feature:  # LLVM would abort
+            raise Error(f"the program was scheduled with {intrinsic}, which {available.name} lacks")
+        needed.add(feature)
     return available.with_only(needed)
 
 

@@ -148,3 +148,14 @@ def constant_data(function: ir.Operation, elements: np.ndarray, space: int = 0) 
         before = ir.InsertionPoint(function)
         ir.Operation.create("llvm.mlir.global", attributes=attributes, regions=1, ip=before)
     return address_of(name, space)
+
+
+def intrinsic(name: str, type: ir.Type, *operands: ir.Value) -> ir.Value:
+    return create(
+        "llvm.call_intrinsic",
+        type,
+        operands,
+        intrin=ir.StringAttr.get(f"llvm.{name}"),
+        operandSegmentSizes=ir.DenseI32ArrayAttr.get([len(operands), 0]),
+        op_bundle_sizes=ir.DenseI32ArrayAttr.get([]),
+    )

@@ -10,6 +10,7 @@ from pir.contract.targets import Target
 from pir.ir import dtypes
 from pir.ir.attributes import integer
 from pir.ir.scalar import Scalar, create, type_of
+from pir.kernel.core import llvm_ops
 from pir.kernel.core.graph import Node, Reduce, stored_element
 from pir.kernel.cpu import panels
 from pir.kernel.cpu.elements import Elements
@@ -72,23 +73,14 @@ def multiply_add(kernel: Microkernel, total: Scalar, left: ir.Value, right: ir.V
     assert total.lanes is not None
     if kernel.pairs:  # the second instruction then only widens, and adds neighbours
         halves = type_of(dtypes.int16, 2 * total.lanes)
-        left = _call(kernel.pairs, halves, left, right)
+        left = llvm_ops.intrinsic(kernel.pairs, halves, left, right)
         ones = ir.DenseElementsAttr.get_splat(halves, integer(1, 16))
         right = create("arith.constant", halves, [], value=ones)
     operands = [total.value, left, right] if kernel.accumulates else [left, right]
-    sums = Scalar(_call(kernel.intrinsic, total.value.type, *operands), total.dtype, total.lanes)
-    return sums if kernel.accumulates else total + sums
-
-
-def _call(intrinsic: str, type: ir.Type, *operands: ir.Value) -> ir.Value:
-    return create(
-        "llvm.call_intrinsic",
-        type,
-        operands,
-        intrin=ir.StringAttr.get(f"llvm.{intrinsic}"),
-        operandSegmentSizes=ir.DenseI32ArrayAttr.get([len(operands), 0]),
-        op_bundle_sizes=ir.DenseI32ArrayAttr.get([]),
+    sums = Scalar(
+        llvm_ops.intrinsic(kernel.intrinsic, total.value.type, *operands), total.dtype, total.lanes
     )
+    return sums if kernel.accumulates else total + sums
 
 
 def _signed_name(operand: Node, widening: str | None) -> str:

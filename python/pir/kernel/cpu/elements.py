@@ -1,23 +1,29 @@
 """The evaluation of elements, on a CPU."""
 
 import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 from mlir import ir
 from mlir.dialects import arith
 
 from pir import symbolic
-from pir.contract.targets import LINE_BYTES, Target
+from pir.contract.targets import LINE_BYTES, PERMUTE, Target
 from pir.ir import dtypes
+from pir.ir.dtypes import float32, int32
 from pir.ir.scalar import Scalar
-from pir.kernel.core import abi
+from pir.kernel.core import abi, llvm_ops
 from pir.kernel.core.buffers import Buffer
 from pir.kernel.core.code import Code
 from pir.kernel.core.evaluation import Evaluation
 from pir.kernel.core.graph import Kernel, Node
+from pir.kernel.core.vectors import vector_of
 from pir.kernel.cpu.memory import Memory
 from pir.symbolic import Size
 
 _INTEGERS = dtypes.int16, dtypes.int32, dtypes.int64
+_NIBBLES, _TO_NIBBLE = (*range(8), *range(-8, 0)), 28
 
 
 class Elements(Evaluation):
@@ -44,6 +50,30 @@ class Elements(Evaluation):
     def fail(self, message: ir.Attribute) -> None:
         self.services.require(0, message)
 
+    def apply(
+        self, name: str, dtype: dtypes.DType, operands: Sequence[Scalar], attributes: Any = None
+    ) -> Scalar:
+        """A signed nibble becomes a float by one lookup, where that saves a shift."""
+        x = operands[0]
+        is_whole = (name, dtype, x.dtype, x.lanes) == (
+            "arith.sitofp",
+            float32,
+            int32,
+            len(_NIBBLES),
+        )
+        word = _above_nibble(x) if is_whole and self.target.has_permute else None
+        if word is None:
+            return super().apply(name, dtype, operands, attributes)
+        table = self.code.place(
+            "nibbles", (), lambda: vector_of([self.code.constant(n, dtype) for n in _NIBBLES])
+        )
+        positions = super().apply(
+            "arith.shrui", int32, [word, self.code.constant(_TO_NIBBLE, int32)]
+        )
+        values = table.value, positions.value
+        look_up = partial(llvm_ops.intrinsic, PERMUTE, table.value.type, *values)
+        return Scalar(self.code.place((PERMUTE, *values), values, look_up), dtype, x.lanes)
+
     def extreme(self, is_max: bool, a: Scalar, b: Scalar) -> Scalar:
         """In the shape of x86's own instruction, which gives its second operand for a NaN."""
         if _is_number(b):
@@ -67,6 +97,14 @@ def lower_bound(value: ir.Value) -> float:
             is_maximum = test.predicate.value == arith.CmpFPredicate.OGT
             return bound if is_maximum and not math.isnan(bound) else -math.inf
     return -math.inf
+
+
+def _above_nibble(x: Scalar) -> Scalar | None:
+    """The word whose highest four bits `x` was shifted down from."""
+    shift = x.value.owner
+    if getattr(shift, "name", "") == "arith.shrsi" and _constant(shift.operands[1]) == _TO_NIBBLE:
+        return Scalar.of(shift.operands[0])
+    return None
 
 
 def _is_number(x: Scalar) -> bool:
