@@ -80,7 +80,7 @@ def _measured(x: Tensor, leading: int) -> _Range:
         axes = list(range(first, high.rank))
         high, low = cinn.reduce_max(high, axes), cinn.reduce_min(low, axes)
     if _is_nonnegative(x):
-        step = cinn.maximum(high * (1 / (_STEPS + 1)), known(LEAST_STEP, float32))
+        step = cinn.maximum(high * (1 / _STEPS), known(LEAST_STEP, float32))
         return _Range(step, known(0, int16))
     above, lowest = cinn.maximum(high, nothing) * (1 / _STEPS), cinn.minimum(low, nothing)
     step = cinn.maximum(above - lowest * (1 / _STEPS), known(LEAST_STEP, float32))
