@@ -8,6 +8,7 @@ and the images are crops of scikit-image's photographs. Each result is compared 
 
 import os
 import re
+import subprocess
 import sys
 import tempfile
 import warnings
@@ -60,9 +61,26 @@ def tokenized(name: str, texts: list[str]) -> list[np.ndarray]:
     return [np.array([tokenizer(text).input_ids]) for text in texts]
 
 
-def agreement(program: pir.Program, inputs: list[np.ndarray]) -> str:
-    wide, narrow = (np.array([*outputs(program, inputs, precision=p)]) for p in ("float32", "int8"))
-    return f"{np.mean(wide.argmax(1) == narrow.argmax(1)):.1%} of {len(inputs)} labels agree"
+def agreement(program: pir.Program, inputs: list[np.ndarray], model: Any = None) -> str:
+    """`model` is the one to judge, if not the program in int8."""
+    model = model or pir.compile(program, precision="int8")
+    pairs = zip(inputs, outputs(program, inputs), strict=True)
+    share = np.mean([model(x)[0].argmax() == wide.argmax() for x, wide in pairs])
+    return f"{share:.1%} of {len(inputs)} labels agree"
+
+
+def with_samples(program: pir.Program, samples: list[np.ndarray]) -> pir.runtime.Model:
+    """In int8, but for the layers that `pir-compile` keeps to stay within 1%."""
+    with tempfile.TemporaryDirectory() as folder:
+        source, compiled = Path(folder, "model.mlir"), Path(folder, "model.pirx")
+        program.save(source)
+        command = ["pir-compile", str(source), "-o", str(compiled), "--precision", "int8"]
+        command += ["--tolerance", "0.01"]
+        for number, sample in enumerate(samples):
+            np.save(path := Path(folder, f"{number}.npy"), sample)
+            command += ["--sample", f"x={path}"]
+        subprocess.run(command, check=True)
+        return pir.runtime.load(compiled)
 
 
 def minilm() -> str:
@@ -82,14 +100,17 @@ def sst2() -> str:
 
 def resnet50() -> str:
     random, inputs = np.random.default_rng(0), []
-    for photograph in [getattr(skimage.data, name)() for name in PHOTOGRAPHS] * 25:
+    for photograph in [getattr(skimage.data, name)() for name in PHOTOGRAPHS] * 26:
         side = int(min(photograph.shape[:2]) * random.uniform(0.7, 1))
         top, left = (random.integers(size - side + 1) for size in photograph.shape[:2])
         crop = skimage.transform.resize(photograph[top:, left:][:side, :side], (224, 224))
         pixels = (crop - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
         inputs.append(np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], np.float32))
     name, kind = "microsoft/resnet-50", transformers.AutoModelForImageClassification
-    return agreement(exported(name, kind, inputs[0], lambda model, x: model(x).logits), inputs)
+    program = exported(name, kind, inputs[0], lambda model, x: model(x).logits)
+    judged, samples = inputs[:100], inputs[100:]
+    sampled = agreement(program, judged, with_samples(program, samples))
+    return f"{agreement(program, judged)}; with {len(samples)} other samples, {sampled}"
 
 
 def smollm2() -> str:

@@ -122,3 +122,15 @@ func.func @pooled_rows_are_stored_between_transposes(%x: !m, %ids: tensor<64x9xi
   %r = cinn.transpose %sum {perm = [1, 0]} : !m -> !m
   return %r : !m
 }
+
+// In one fusion, each lane of the outer reduction would gather a row of its own.
+// CHECK-LABEL: @a_reduction_of_reduced_rows_is_apart
+//       CHECK: cinn.fusion
+//  CHECK-NEXT: cinn.reduce_max
+//       CHECK: cinn.fusion
+//  CHECK-NEXT: cinn.reduce_sum
+func.func @a_reduction_of_reduced_rows_is_apart(%x: !m) -> tensor<f32> {
+  %rows = cinn.reduce_max %x {axis = [1]} : !m -> tensor<64xf32>
+  %r = cinn.reduce_sum %rows {axis = [0]} : tensor<64xf32> -> tensor<f32>
+  return %r : tensor<f32>
+}

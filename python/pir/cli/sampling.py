@@ -1,7 +1,6 @@
 """The options of `pir-compile` that hold low precision to a tolerance on samples."""
 
 import argparse
-import math
 from collections.abc import Mapping, Sequence
 
 from pir.cli import arrays
@@ -48,8 +47,7 @@ def within_tolerance(
     search = Search(program, samples, options.precision, target, shapes, winograd)
     layers = search.layers()
     for layer in layers:
-        error = "in a loop or branch" if math.isnan(layer.error) else f"{layer.error:.2%}"
-        print(f"{error:>8}  {layer.place}")
+        print(f"{layer.error:8.2%}  {layer.place}")
     kept = len(layers)
     for count, error_of_outputs in search.trials(layers, tolerance):
         print(f"with the worst {count} in float32, the outputs differ by {error_of_outputs:.2%}")

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from mlir import ir
 
 from pir.contract.backends import CPU
-from pir.driver.compiler import backend_named, compile
+from pir.driver.compiler import backend_named, build_artifact
 from pir.driver.pipelines import SIMPLIFYING
 from pir.errors import check
 from pir.frontend.program import Program
-from pir.graph.core.builder import current_builder
-from pir.graph.core.ops import Op, cinn
+from pir.graph.cinn.shorthands import where
+from pir.graph.core.ops import Op
 from pir.graph.core.tensor import Tensor
 from pir.graph.dist.graph import is_sharded
 from pir.graph.passes.narrowing.products import rewrite_products
@@ -22,15 +21,20 @@ from pir.ir import dtypes, functions
 from pir.ir.context import session
 from pir.ir.locations import describe
 from pir.ir.passes import INLINING, run_pipeline
+from pir.ir.types import tensor_type
+from pir.runtime.artifact import Artifact
+from pir.runtime.model import Model
 
 Sample = Mapping[str, np.ndarray]
+
+_CHOSEN = "pir.narrow_layer"
 
 
 @dataclass(frozen=True)
 class Layer:
     number: int  # as the option `keep` of `cinn-quantize` counts
     place: str
-    error: float  # relative to its float32 result, on the same input. NaN in a branch or loop
+    error: float  # of the outputs, if no other layer is narrow
 
 
 class Search:
@@ -56,36 +60,31 @@ class Search:
             check(not is_sharded(main), "samples cannot be run through a sharded program")
             specialize(main, shapes or {})
             run_pipeline(module, *INLINING, "pd-to-cinn", *SIMPLIFYING)
-        self._exact = self._outputs(self._program)
+        self._exact = self._outputs(self._compiled(self._program))
 
     def layers(self) -> list[Layer]:
-        """Those that would be narrow, the worst first."""
-        program, places, anchors = self._program.clone(), {}, {}
+        """Those that would be narrow, the worst first.
 
-        def measure(number: int, op: Op, narrow: Callable[[], Tensor]) -> None:
+        A layer's own error says little, since later ones may amplify it. So one program computes
+        each both ways, and an extra input picks the one whose narrow result goes on.
+        """
+        program, places = self._program.clone(), {}
+
+        def either(number: int, op: Op, narrow: Callable[[], Tensor]) -> Tensor:
             assert op.operation is not None
             places[number] = describe(op.operation.location)
-            if op.operation.parent.name == "func.func":
-                exact = op.again().astype(dtypes.float32)
-                gap = narrow().astype(dtypes.float32) - exact
-                sums = [current_builder().value(cinn.reduce_sum(x * x)) for x in (gap, exact)]
-                # An op that the rewriter does not know keeps the sums alive until they are results.
-                anchors[number] = ir.Operation.create(
-                    "builtin.unrealized_conversion_cast", [], sums
-                )
+            return where(Tensor.opaque(chosen) == number, narrow(), op.again())
 
         with session():
             main = functions.main_function(program.module.operation)
-            rewrite_products(main, target=self._target, choose=measure, **self._settings)
-            _return_instead(main, list(anchors.values()))
-        errors = {}
-        if anchors:
-            squares = np.sum(self._outputs(program), 0, np.float64).reshape(-1, 2)
-            errors = dict(zip(anchors, (_ratio(*pair) for pair in squares), strict=True))
+            chosen = functions.add_input(main, _CHOSEN, tensor_type((), dtypes.int64.type))
+            rewrite_products(main, target=self._target, choose=either, **self._settings)
+        artifact = self._compiled(program)
         found = [
-            Layer(number, place, errors.get(number, np.nan)) for number, place in places.items()
+            Layer(number, place, self._error_of(artifact, **{_CHOSEN: np.int64(number)}))
+            for number, place in places.items()
         ]
-        return sorted(found, key=lambda layer: np.nan_to_num(-layer.error, nan=np.inf))
+        return sorted(found, key=lambda layer: -layer.error)
 
     def narrowed(self, kept: Collection[Layer]) -> Program:
         program, numbers = self._program.clone(), {layer.number for layer in kept}
@@ -100,9 +99,7 @@ class Search:
 
     def error(self, kept: Collection[Layer]) -> float:
         """The largest of any output on any sample, relative to that output's norm in float32."""
-        runs = zip(self._outputs(self.narrowed(kept)), self._exact, strict=True)
-        pairs = (pair for have, want in runs for pair in zip(have, want, strict=True))
-        return max((_relative_error(*pair) for pair in pairs), default=0.0)
+        return self._error_of(self._compiled(self.narrowed(kept)))
 
     def trials(self, layers: Sequence[Layer], tolerance: float) -> Iterator[tuple[int, float]]:
         """Bisects for how many of the layers to keep. Gives each count tried, with its error."""
@@ -112,19 +109,15 @@ class Search:
             yield count, (error := self.error(layers[:count]))
             failing, passing = (failing, count) if error <= tolerance else (count, passing)
 
-    def _outputs(self, program: Program) -> list[Sequence[np.ndarray]]:
-        model = compile(program, winograd=self._settings["winograd"], seed=0)
-        return [model(**sample) for sample in self._samples]
+    def _compiled(self, program: Program) -> Artifact:
+        return build_artifact(program, winograd=self._settings["winograd"])
 
+    def _outputs(self, artifact: Artifact, **more: Any) -> list[np.ndarray]:
+        model = Model(artifact, seed=0)  # afresh, so that random ops draw the same numbers
+        return [output for sample in self._samples for output in model(**sample, **more)]
 
-def _return_instead(main: ir.Operation, anchors: Sequence[ir.OpView]) -> None:
-    functions.terminator(entry := functions.body(main)).erase()
-    with ir.InsertionPoint(entry):
-        ir.Operation.create("func.return", [], [x for each in anchors for x in each.operands])
-    for anchor in anchors:
-        anchor.erase()
-    functions.update_type(main)
-    functions.annotate(main, "res", [{} for _ in range(2 * len(anchors))])
+    def _error_of(self, artifact: Artifact, **more: Any) -> float:
+        return max(map(_relative_error, self._outputs(artifact, **more), self._exact), default=0.0)
 
 
 def _relative_error(have: np.ndarray, want: np.ndarray) -> float:
@@ -132,16 +125,7 @@ def _relative_error(have: np.ndarray, want: np.ndarray) -> float:
     have, want = (x.astype(np.result_type(x, np.float64)) for x in (have, want))
     if not np.array_equal(np.isfinite(have), is_finite := np.isfinite(want)):
         return np.inf
-    return _ratio(
-        *(np.sum(abs(x) ** 2) for x in (have[is_finite] - want[is_finite], want[is_finite]))
-    )
-
-
-def _ratio(squared_gap: float, squared_norm: float) -> float:
-    return (
-        float(np.sqrt(squared_gap / squared_norm))
-        if squared_norm
-        else np.inf
-        if squared_gap
-        else 0.0
-    )
+    gap, norm = (np.linalg.norm(x) for x in (have[is_finite] - want[is_finite], want[is_finite]))
+    if not norm:
+        return np.inf if gap else 0.0
+    return float(gap / norm)

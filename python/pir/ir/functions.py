@@ -110,6 +110,14 @@ def update_type(function: ir.Operation) -> None:
     function.attributes["function_type"] = ir.TypeAttr.get(signature)
 
 
+def add_input(function: ir.Operation, name: str, type: ir.Type) -> ir.Value:
+    notes = annotations(function, "arg")
+    argument = body(function).add_argument(type, function.location)
+    update_type(function)
+    annotate(function, "arg", [*notes, {NAME: ir.StringAttr.get(name)}])
+    return argument
+
+
 def annotations(function: ir.Operation, of: str) -> list[dict[str, Any]]:
     """The attributes of each argument or result."""
     if f"{of}_attrs" in function.attributes:

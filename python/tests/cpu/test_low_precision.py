@@ -101,6 +101,21 @@ def test_tuned_and_plain_int8_are_its_definition(seed):
     assert_equal(pir.compile(program, optimize=False)(*inputs), expected("int8"))
 
 
+@pytest.mark.parametrize("floor", [-0.5, 0, 0.5])
+def test_the_minimum_is_measured_unless_the_ops_rule_negatives_out(floor):
+    image, filter = normal(2, 32, 5, 6), normal(16, 32, 3, 3)
+    settings = [1, 1], [1] * 4, "EXPLICIT", [1, 1], 1
+
+    def network(image):
+        return ops.conv2d(ops.clip(image, floor, 2), pir.parameter("f", filter), *settings)
+
+    program = narrow(pir.trace(network, image=pir.Input([None, 32, None, None])))
+    assert ("reduce_min" in str(program)) == (floor < 0)
+    pixels = on_grid(image.clip(floor, 2), (1, 2, 3))
+    expected = conv2d(pixels, by_columns(filter, (1, 2, 3)), *settings)
+    assert_equal(pir.runtime.Model(scheduled(program, "cpu"))(image), [expected])
+
+
 def test_a_narrow_program_turns_back_into_pd():
     program, inputs, expected = layers(1)
     narrow(program).run_passes("cpu-pack-weights,cinn-to-pd")
@@ -229,6 +244,22 @@ def test_samples_find_the_layer_that_an_outlier_hurts():
     assert found[0].number == 1 and found[0].error > 0.3 and found[1].error < 0.03
     errors = dict(search.trials(found, 0.05))
     assert errors[0] > 0.05 >= errors[1]
+
+
+def test_samples_blame_a_small_error_that_later_ops_amplify():
+    """The second layer is the more accurate, but nearly all of its result is then taken away."""
+    first, second = normal(512, 512) / 22, 1 + normal(512, 512, seed=1) / 100
+
+    def network(x, y):
+        sums = y @ pir.parameter("second", second)
+        return x @ pir.parameter("first", first), sums - sums.mean(1, keepdims=True)
+
+    if NATIVE.speedup < 1.5:
+        pytest.skip("int8 is no faster on this CPU, so no layer would use it")
+    program = pir.trace(network, x=pir.Input([256, 512]), y=pir.Input([256, 512]))
+    sample = {"x": normal(256, 512), "y": 1 + normal(256, 512, seed=1)}
+    worst, other = Search(program, [sample], "int8").layers()
+    assert worst.number == 0 and worst.error > 0.1 and other.error < 0.03
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Weights that are stored narrow, and models that arrive quantised."""
 
+import platform
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import pir
 from pir import ops
 from pir.driver.compiler import build_artifact
+from pir.kernel.cpu.toolchain import disassemble
 from pir.runtime import Model
 
 from ..random_graphs import guarded
@@ -101,3 +104,12 @@ def test_a_quantised_model_keeps_its_own_integers(round_type):
     np.testing.assert_allclose(
         Model(tuned(program))(x)[0], rounded @ (levels * scales / 127), 1e-4, 1e-4
     )
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="links code for x86")
+def test_avx512_widens_int4_by_a_lookup():
+    program = product_with(normal(DEPTH, 64))
+    artifact = tuned(program, target="cpu:x86-64-v4", weights="int4")
+    listing = "".join(disassemble(artifact.library).values())
+    assert "vperm" in listing
+    assert "vcvtdq2ps" not in listing

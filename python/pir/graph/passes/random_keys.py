@@ -28,11 +28,7 @@ def cinn_thread_keys(module: ir.Operation) -> None:
     if outside := set(draws) - set(_draws_in(main)):
         with errors_at(outside.pop()):
             raise Error("is outside the main function; run --inline first")
-    entry, notes = functions.body(main), functions.annotations(main, "arg")
-    key = entry.add_argument(_key_type(), main.location)
-    functions.update_type(main)
-    functions.annotate(main, "arg", [*notes, {functions.NAME: ir.StringAttr.get(RANDOM_KEY.name)}])
-    _derive_keys(entry, key)
+    _derive_keys(functions.body(main), functions.add_input(main, RANDOM_KEY.name, _key_type()))
 
 
 def draw_once(function: ir.Operation) -> None:

@@ -48,7 +48,9 @@ def streams_by_stage(
     for number, stage in enumerate(stages[: last + 1]):
         node = stage.contraction
         is_light = symbolic.at_most(2 * _work(stage) + 1, _work(stages[last]))
-        paces = {each: (0, each.shape[-1]) for each in unseen if _has_only_rows(each, region)}
+        paces: dict[Node, tuple[Size, Size]] = {
+            each: (0, each.shape[-1]) for each in unseen if _has_only_rows(each, region)
+        }
         if node and node.is_windowed:
             paces |= _new_lines(node, region)
         distance = region.stop - region.start if is_light else elements.target.prefetch_rows

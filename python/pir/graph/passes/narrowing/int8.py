@@ -19,6 +19,7 @@ from pir.symbolic import product as product_of
 
 LEAST_STEP = 1e-30  # keeps the inverse finite for a row of zeros
 _STEPS = 254  # in a row's range. Rounding both ends outwards can add one more
+_KEEP_SIGNS = (*REARRANGING, cinn.minimum, cinn.concat, cinn.pad, cinn.pool)
 MAX_DEPTH = (2**31 - 1) // (255 * 128)  # beyond it, a sum could overflow
 
 
@@ -96,7 +97,7 @@ def _is_nonnegative(x: Tensor, budget: int = 8) -> bool:
     operands = (_is_nonnegative(each, budget - 1) for each in op.tensors)
     if op.definition is cinn.maximum:
         return any(operands)
-    return op.definition in (*REARRANGING, cinn.minimum, cinn.concat, cinn.pool) and all(operands)
+    return op.definition in _KEEP_SIGNS and all(operands)
 
 
 def _stated(grid: Grid) -> _Range:
