@@ -1,7 +1,7 @@
 # /// script
 # dependencies = ["matplotlib"]
 # ///
-"""Draws docs/performance.svg from the table in docs/performance.md: `uv run` this file."""
+"""Draws docs/performance.svg from the first table in docs/performance.md: `uv run` this file."""
 
 import re
 from pathlib import Path
@@ -13,7 +13,7 @@ ROW = re.compile(r"^\| ([^|]+) \|.*\| ([\d.]+) \|$", re.MULTILINE)
 
 
 def main() -> None:
-    names, ratios = zip(*ROW.findall(PAGE.read_text())[::-1], strict=True)
+    names, ratios = zip(*ROW.findall(PAGE.read_text().split("![")[0])[::-1], strict=True)
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "pir"})
     figure, axes = plt.subplots(figsize=(7, 0.3 * len(names) + 1), layout="constrained")
     axes.bar_label(axes.barh(names, list(map(float, ratios))), ratios, padding=3)
