@@ -129,7 +129,7 @@ def _new_lines(node: Reduce, region: Region) -> dict[Node, tuple[Size, Size]]:
         for position, i in zip(node.accesses[0][1][1:-1], node.index[1:-1], strict=False)
     ]
     within: list[Size] = [0] * len(node.extents)
-    if len(strides) == 2:
+    if len(strides) == 2 and within:
         within[0] = symbolic.maximum(node.extents[0] - strides[0], 0)
     first = tiles.element(node, region.index(region.start), 0)
     source, at = graph.stored_element(*node.reads_at(first, tuple(within))[0])
