@@ -117,7 +117,8 @@ class Search:
         return [output for sample in self._samples for output in model(**sample, **more)]
 
     def _error_of(self, artifact: Artifact, **more: Any) -> float:
-        return max(map(_relative_error, self._outputs(artifact, **more), self._exact), default=0.0)
+        pairs = zip(self._outputs(artifact, **more), self._exact, strict=True)
+        return max((_relative_error(*pair) for pair in pairs), default=0.0)
 
 
 def _relative_error(have: np.ndarray, want: np.ndarray) -> float:

@@ -11,7 +11,6 @@ from mlir.dialects import arith
 from pir import symbolic
 from pir.contract.targets import LINE_BYTES, PERMUTE, Target
 from pir.ir import dtypes
-from pir.ir.dtypes import float32, int32
 from pir.ir.scalar import Scalar
 from pir.kernel.core import abi, llvm_ops
 from pir.kernel.core.buffers import Buffer
@@ -53,26 +52,22 @@ class Elements(Evaluation):
     def apply(
         self, name: str, dtype: dtypes.DType, operands: Sequence[Scalar], attributes: Any = None
     ) -> Scalar:
-        """A signed nibble becomes a float by one lookup, where that saves a shift."""
-        x = operands[0]
-        is_whole = (name, dtype, x.dtype, x.lanes) == (
-            "arith.sitofp",
-            float32,
-            int32,
-            len(_NIBBLES),
+        if name == "arith.sitofp" and dtype is dtypes.float32 and self.target.has_permute:
+            word = _above_nibble(operands[0])
+            if word is not None:
+                return self._look_up_nibble(word)
+        return super().apply(name, dtype, operands, attributes)
+
+    def _look_up_nibble(self, word: Scalar) -> Scalar:
+        """The word's highest four bits as a signed float, in fewer shifts than a conversion."""
+        code, float32, int32 = self.code, dtypes.float32, dtypes.int32
+        table = code.place(
+            "nibbles", (), lambda: vector_of([code.constant(n, float32) for n in _NIBBLES])
         )
-        word = _above_nibble(x) if is_whole and self.target.has_permute else None
-        if word is None:
-            return super().apply(name, dtype, operands, attributes)
-        table = self.code.place(
-            "nibbles", (), lambda: vector_of([self.code.constant(n, dtype) for n in _NIBBLES])
-        )
-        positions = super().apply(
-            "arith.shrui", int32, [word, self.code.constant(_TO_NIBBLE, int32)]
-        )
+        positions = self.apply("arith.shrui", int32, [word, code.constant(_TO_NIBBLE, int32)])
         values = table.value, positions.value
         look_up = partial(llvm_ops.intrinsic, PERMUTE, table.value.type, *values)
-        return Scalar(self.code.place((PERMUTE, *values), values, look_up), dtype, x.lanes)
+        return Scalar(code.place((PERMUTE, *values), values, look_up), float32, word.lanes)
 
     def extreme(self, is_max: bool, a: Scalar, b: Scalar) -> Scalar:
         """In the shape of x86's own instruction, which gives its second operand for a NaN."""
@@ -100,7 +95,9 @@ def lower_bound(value: ir.Value) -> float:
 
 
 def _above_nibble(x: Scalar) -> Scalar | None:
-    """The word whose highest four bits `x` was shifted down from."""
+    """The word whose highest four bits `x` was shifted down from, if `x` fills a lookup."""
+    if x.dtype is not dtypes.int32 or x.lanes != len(_NIBBLES):
+        return None
     shift = x.value.owner
     if getattr(shift, "name", "") == "arith.shrsi" and _constant(shift.operands[1]) == _TO_NIBBLE:
         return Scalar.of(shift.operands[0])

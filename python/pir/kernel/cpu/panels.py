@@ -5,7 +5,7 @@ from pir.contract.signature import Panels
 from pir.contract.targets import Target
 from pir.kernel.core import graph
 from pir.kernel.core.buffers import Buffer
-from pir.kernel.core.code import Code, lane_in, width_of
+from pir.kernel.core.code import Code, first_lane, lane_in, width_of
 from pir.kernel.core.graph import Input, Node, Reduce
 from pir.kernel.cpu import loops, tiles
 from pir.kernel.cpu.elements import Elements
@@ -39,8 +39,7 @@ def vectors_in_panel(node: Reduce, target: Target) -> int:
 
 def unmasked(code: Code, column: Size) -> Size:
     """Panels are padded, so a partial vector of their columns can be read whole."""
-    lane = lane_in(column)
-    return column - lane.expr + code.lane(width_of(column) or 1) if lane else column
+    return first_lane(column) + code.lane(width_of(column) or 1) if lane_in(column) else column
 
 
 def pack_if_needed(elements: Elements, node: Reduce, region: Region) -> None:
@@ -59,8 +58,7 @@ def pack_if_needed(elements: Elements, node: Reduce, region: Region) -> None:
     def offset(index: Sizes) -> Size:
         column = index[-1] - region.block * columns
         depth_index = symbolic.linearize([index[axis] for axis in depth_axes], node.extents)
-        lane = lane_in(column)
-        first = column - lane.expr if lane else column  # of a vector, which lies within one panel
+        first = first_lane(column)  # of a vector, which lies within one panel
         return (first // width * depth + depth_index) * width + column - first // width * width
 
     pointer = elements.scratch(columns * depth, source.dtype)

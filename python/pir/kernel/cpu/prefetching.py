@@ -73,18 +73,20 @@ def of_activations(
     width: int,
     extents: Sizes,
     apart: int = 1,
-) -> Prefetch:
+) -> Prefetch | None:
     """Spreads the elements for some `rows`, the first and their number, over all their steps.
 
     A tile is `width` columns wide, and takes a step for every `apart` indices within `extents`.
     """
     (first, count), depth = rows, product(extents) // apart
     steps = ceildiv(node.shape[-1], width) * depth
+    if not streams or not isinstance(steps, int) or not steps:
+        return None
 
     def prefetch(index: Sizes, reduction_index: Sizes) -> None:
         step = first_lane(index[-1]) // width * depth
         step += symbolic.linearize(reduction_index, extents) // apart
-        for stream in streams if isinstance(steps, int) and steps else ():
+        for stream in streams:
             stride = symbolic.static(ceildiv(count * stream.per_row, steps))
             offset = stream.origin + first * stream.per_row + step * stride
             for within in range(0, stride, LINE_BYTES // stream.buffer.dtype.bytes)[:_MOST_LINES]:

@@ -62,7 +62,7 @@ def emit(
     whole = code.name((region.stop - region.start) // height)
     rest = region.start + whole * height
 
-    def lookahead(tile: Size, first: Size) -> Prefetch:
+    def lookahead(tile: Size, first: Size) -> Prefetch | None:
         if region.block_width is not None and panels.packed(node, target):
             return prefetching.of_weights(elements, node, tile, whole, region.block_width)
         kernel, width = microkernel_of(node, target), together * target.lanes(node.dtype)

@@ -70,11 +70,12 @@ def _tile(
     pixels: Sequence[Sizes],
     columns: Sequence[Size],
     stores: Stores,
-    prefetch: Prefetch,
+    prefetch: Prefetch | None,
 ) -> None:
     code = elements.code
     indices = [(*pixel, column) for pixel in pixels for column in columns]
-    prefetch(indices[0], ())
+    if prefetch:
+        prefetch(indices[0], ())
     unrolled = _unrolled_axis(node, elements.target)
 
     def accumulate(reduction_index: Sizes, totals: Carried) -> Carried:

@@ -7,6 +7,7 @@ from mlir import ir
 from pir.ir import dtypes
 from pir.ir.dtypes import DType
 from pir.ir.scalar import Scalar, constant, create, type_of
+from pir.kernel.core import llvm_ops
 from pir.kernel.core.vectors import lanes_of, vector_of
 from pir.runtime.gpu.requests import VECTOR_BYTES
 
@@ -49,15 +50,7 @@ def shuffle_xor(x: Scalar, distance: int) -> Scalar:
 
 def sqrt(x: Scalar) -> Scalar:
     """Correctly rounded. `convert-gpu-to-nvvm` turns `math.sqrt` into an approximation."""
-    root = create(
-        "llvm.call_intrinsic",
-        x.value.type,
-        [x.value],
-        intrin=ir.StringAttr.get("llvm.sqrt"),
-        operandSegmentSizes=ir.DenseI32ArrayAttr.get([1, 0]),
-        op_bundle_sizes=ir.DenseI32ArrayAttr.get([]),
-    )
-    return Scalar(root, x.dtype, x.lanes)
+    return Scalar(llvm_ops.intrinsic("sqrt", x.value.type, x.value), x.dtype, x.lanes)
 
 
 def copy_async(to: ir.Value, source: ir.Value, size: int, is_real: Scalar | None) -> None:

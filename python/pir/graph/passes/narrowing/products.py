@@ -159,9 +159,7 @@ def _is_faster(op: Op, target: Target, kernel: Microkernel, measures: bool, wino
     narrow += passes / lanes * target.conversion_cycles + target.least_task_cycles
     if measures and is_pointwise(op):
         narrow += rows * target.range_cycles
-    elif (
-        measures
-    ):  # a whole image has one range, so it is read once more, and its levels are stored
+    elif measures:  # an image has one range, so it is read once more, and its levels are stored
         moved = dtypes.float32.bytes + 2 * kernel.activations.bytes
         narrow += typical_size(x.size) * moved / target.bytes_per_cycle
     return narrow * _LEAST_GAIN < wide
