@@ -66,3 +66,11 @@
     from `points` products, and the window is cut into as many pieces as that needs. A scheduler
     computes the convolution from x itself.
   args: (Tensor x, int64_t[] window, int64_t[] tile, int64_t[] points)
+
+- op: paired_weights
+  doc: >
+    The weights x * depth_scales * column_scales, where x is [depth..., columns] and the scales are
+    [depth...] and [columns]. A scheduler may multiply by x with Winograd's inner product, pairing
+    the steps 3k and 3k + 1. `corrections` promises minus the sum of the products of each column's
+    pairs, or is NaN for a column that must be multiplied directly.
+  args: (Tensor x, Tensor depth_scales, Tensor column_scales, Tensor corrections)

@@ -18,6 +18,10 @@ from pir.runtime.host import cpu_features
 TARGET = "pir.target"  # on a function or a kernel: the family of CPUs that it was planned for
 PERMUTE = "x86.avx512.permvar.sf.512"  # looks each lane's lowest 4 bits up in a vector of floats
 
+# The extension of a core that can feed its adders beside its multipliers. Any member of the family
+# can run the code for it (see `pairing.py`), but more slowly than its own.
+ADDERS = "adders"
+
 
 @dataclass(frozen=True)
 class Target:
@@ -30,7 +34,7 @@ class Target:
     accumulators: int  # the vector registers that a tile may fill
     panels: tuple[int, ...]  # how many vectors wide a tile may be, the best first
     cache_bytes: int  # the smallest second-level cache among the family's common members
-    extensions: tuple[str, ...] = ()  # features of microkernels that only some members have
+    extensions: tuple[str, ...] = ()  # what only some members have: microkernels' features, ADDERS
 
     # Tuning constants, which were measured on AVX2. A family overrides those that differ for it.
     in_flight: int = 9  # independent multiply-adds that hide their own latency
@@ -124,10 +128,9 @@ def target_named(cpu: str) -> Target:
         stem, *extensions = cpu.split("+")
         family = target_named(stem)
         known = [kernel.feature for kernel in _of_family(family) if kernel.llvm_feature]
+        known.append(ADDERS)
         if unknown := sorted(set(extensions) - set(known)):
-            raise Error(
-                f"{stem} has no extension '{unknown[0]}'; it has: {', '.join(known) or 'none'}"
-            )
+            raise Error(f"{stem} has no extension '{unknown[0]}'; it has: {', '.join(known)}")
         return replace(family, extensions=tuple(each for each in known if each in extensions))
     if cpu == "native":
         for target in TARGETS:
@@ -154,7 +157,15 @@ def extended_target(cpu: str) -> Target:
         found = [kernel for kernel in optional if kernel.feature in cpu_features()]
     else:
         found = [kernel for kernel in optional if _probe(target.machine, cpu, _use_of(kernel))]
-    return replace(target, extensions=tuple(kernel.feature for kernel in found))
+    adders = [ADDERS] if target is AVX512 and _is_zen_4(cpu) else []
+    return replace(target, extensions=(*(kernel.feature for kernel in found), *adders))
+
+
+def _is_zen_4(cpu: str) -> bool:
+    """Of CPUs with AVX-512, only AMD's have SSE4a. Zen 5 has too few loads for its wider units."""
+    if cpu == "native":
+        return "sse4a" in cpu_features() and "avx512_vp2intersect" not in cpu_features()
+    return cpu == "znver4"
 
 
 def _of_family(target: Target) -> list[Microkernel]:

@@ -28,7 +28,8 @@ class Kind(enum.Enum):
 FUSIBLE = (Kind.VIEW, Kind.ELEMENTWISE, Kind.REDUCTION, Kind.CONTRACTION)
 
 KNOWN = (cinn.constant, cinn.from_sizes)  # these materialise constants and sizes
-PACKED = (cinn.unpack, cinn.winograd_filter, cinn.dequantize)  # these give back a stored weight
+# These give back a stored weight.
+PACKED = (cinn.unpack, cinn.winograd_filter, cinn.paired_weights, cinn.dequantize)
 
 _HOST_SIZES = range(1, 10)  # elements in a tensor; a shape has no more
 _HOST_DTYPES = (dtypes.bool_, dtypes.int32, dtypes.int64, dtypes.float32, dtypes.float64)

@@ -1,5 +1,6 @@
 """Lays weights out in the order in which a register tile reads them."""
 
+import math
 from dataclasses import replace
 
 from mlir import ir
@@ -7,6 +8,7 @@ from mlir import ir
 from pir.contract.signature import KERNEL
 from pir.contract.targets import Target, extended_target, set_target
 from pir.graph.cinn.contractions import is_batched
+from pir.graph.cinn.pairing import in_pairs
 from pir.graph.cinn.panels import in_panels
 from pir.graph.cinn.winograd import transformed
 from pir.graph.core.ops import Op, cinn
@@ -16,8 +18,9 @@ from pir.graph.passes import winograd_choice
 from pir.graph.passes.cinn_simplify import rewrite_cinn, simplify
 from pir.graph.passes.hoisting import is_weight
 from pir.graph.passes.parameters import is_parameter
+from pir.ir.dtypes import float32
 from pir.ir.passes import function_pass
-from pir.symbolic import static
+from pir.symbolic import product, static
 
 
 @function_pass
@@ -88,11 +91,28 @@ def _packed(op: Op, target: Target, winograd: bool) -> Tensor | None:
         form = in_panels(transformed(weights, *axes), vectors * lanes)
         lists = zip(*((axis.window, axis.tile, axis.points) for axis in axes), strict=True)
         return op.on([x, cinn.winograd_filter(form, *lists)])
+    if winograd and groups == 1 and _suits_pairs(op, target):
+        return op.on([x, in_pairs(weights, lanes)])
     if groups > 1 and columns % lanes:  # a vector reads many groups, as in a depthwise one
         vectors = target.line_vectors()
     elif groups > 1 and columns % (vectors * lanes):  # no panel may straddle two groups
         vectors = 1
     return op.on([x, in_panels(weights, vectors * lanes)])
+
+
+def _suits_pairs(op: Op, target: Target) -> bool:
+    x, weights = op.tensors
+    *window, channels, columns = weights.static_shape
+    if x.dtype is not float32 or channels < target.lanes(float32) or _is_tied(weights):
+        return False
+    rows = winograd_choice.typical_size(product(op.out.shape[:-1]))
+    return winograd_choice.pairs_are_faster(rows, math.prod(window) * channels, columns, target)
+
+
+def _is_tied(weights: Tensor) -> bool:
+    """Whether a gather reads them too, which it can only do from plain panels."""
+    table = transpose.x.value if (transpose := weights.made_by(cinn.transpose)) else None
+    return table is not None and any(use.owner.name == "cinn.gather" for use in table.uses)
 
 
 def _along_depth(op: Op, depth: int) -> Tensor:

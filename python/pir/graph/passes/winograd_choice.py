@@ -5,7 +5,8 @@ import math
 from functools import partial
 
 from pir import symbolic
-from pir.contract.targets import Target
+from pir.contract.pairing import TRIPLE
+from pir.contract.targets import ADDERS, Target
 from pir.contract.winograd import NODES, Transform, tile_count
 from pir.graph.core.ops import Op
 from pir.graph.core.tensor import Dimension
@@ -14,6 +15,11 @@ from pir.symbolic import Size, static
 
 _LEAST_CHANNELS = 16
 _LEAST_GAIN = 1.2
+_LEAST_PAIRED_GAIN = 1.15
+_PAIRED_SHARE = 0.75  # of the direct time, which a large product takes in pairs
+_MOST_PAIRED_DEPTH = 8192  # since pairs are added up in one running sum
+_TILE_STEPS = 6  # the cost of starting and scaling an accumulator, in steps of its sum
+_COPY_STEPS = 8  # the same for preparing one vector of a row
 _TYPICAL_SIDE = 256  # of an input image whose size is left open
 
 
@@ -36,15 +42,27 @@ def choose(conv: Op, target: Target) -> tuple[Transform, Transform] | None:
 def cycles(conv: Op, axes: tuple[Transform, ...], target: Target) -> float:
     """For an input of typical size, on one core."""
     *_, channels, outputs = conv.filter.static_shape
-    images, *sides = map(typical_size, conv.out.shape[:-1])
     lanes = target.lanes(conv.x.dtype)
+    images, *sides = map(typical_size, conv.out.shape[:-1])
     tiles = images * static(symbolic.product(map(tile_count, sides, axes, conv.dilations)))
     points = math.prod(axis.points for axis in axes)
     depth = channels * math.prod(axis.pieces for axis in axes)
     products = points * depth * outputs / lanes / 2
     transforms = (points > 1) * points * (depth + outputs) / lanes * target.winograd_cycles
     streaming = points * depth * outputs * conv.x.dtype.bytes / target.bytes_per_cycle
+    if points == 1 and pairs_are_faster(tiles, depth, outputs, target):
+        products *= _PAIRED_SHARE
     return tiles * (products + transforms) + streaming
+
+
+def pairs_are_faster(rows: int, depth: int, columns: int, target: Target) -> bool:
+    """Whether Winograd's inner product saves a product more than preparing its rows costs."""
+    lanes = target.lanes(dtypes.float32)
+    if ADDERS not in target.extensions or min(rows, columns) < lanes or depth > _MOST_PAIRED_DEPTH:
+        return False
+    vectors = -(-columns // lanes)
+    steps = (depth - depth // TRIPLE + _TILE_STEPS) * vectors + _COPY_STEPS * depth / lanes
+    return steps * _LEAST_PAIRED_GAIN < depth * vectors
 
 
 def _candidates(window: int) -> list[Transform]:

@@ -7,7 +7,7 @@ from typing import Any
 from mlir import ir
 
 from pir import symbolic
-from pir.contract import winograd
+from pir.contract import pairing, winograd
 from pir.ir import functions
 from pir.ir.affine import apply_map
 from pir.ir.memo import per_context
@@ -46,7 +46,18 @@ class Generic:
             raise Unschedulable(effects[0])
         asserts = [op for op in inner if op.name == "cf.assert"]
         results = enumerate(inner[-1].operands, self._first_init)
-        return [self._node(position, value, asserts) for position, value in results]
+        nodes = [self._node(position, value, asserts) for position, value in results]
+        if self._is_paired_weights() and isinstance(product := nodes[0], Map):
+            return [graph.PairedWeights(**vars(product), parts=self._operands[:-1])]
+        return nodes
+
+    def _is_paired_weights(self) -> bool:
+        """Not if another pass has rewritten the op, which is then read like any other."""
+        if pairing.MARK not in self._op.attributes:
+            return False
+        loops, names = self._loops, [view.operation.name for view in self._body.operations]
+        is_product = names == ["arith.mulf", "arith.mulf", "linalg.yield"]
+        return is_product and self._indices == [loops, loops[:-1], loops[-1:], loops[-1:], loops]
 
     def _winograd_filter(self) -> Node | None:
         if not (form := list(self._op.attributes.get(winograd.MARK, ()))):

@@ -203,6 +203,13 @@ class Map(Structured):
         return list(found)
 
 
+@dataclass(eq=False, kw_only=True)
+class PairedWeights(Map):
+    """Weights whose schedule reads these parts, and computes their product only if it must."""
+
+    parts: Sequence[Node]  # the levels, the scales of the depth and the columns, the corrections
+
+
 @dataclass(eq=False)
 class Reduce(Structured):
     """Folds the product of its accesses over `reduction_axes`, whose `extents` are known."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from pir import symbolic
 from pir.ir.scalar import Scalar
-from pir.kernel.core.code import Carried, Code
+from pir.kernel.core.code import Carried, Code, lane_in
 from pir.kernel.core.vectors import next_power_of_two
 from pir.symbolic import Size, Sizes, maximum, minimum
 
@@ -39,6 +39,12 @@ def nest(code: Code, extents: Sizes) -> Iterator[Sizes]:
 def narrowed(lanes: int, count: Size) -> int:
     """The narrowest vector that holds as many of the elements as the widest does."""
     return min(lanes, next_power_of_two(count)) if isinstance(count, int) else lanes
+
+
+def lanes_used(position: Size) -> int | None:
+    """Of a vector from a loop of static length, or None for all."""
+    lane = lane_in(position)
+    return symbolic.static(lane.high) + 1 if lane and lane.high is not None else None
 
 
 def vectors(

@@ -14,6 +14,7 @@ from pir.symbolic import Size, Sizes, ceildiv, maximum, minimum, product
 
 _UNITS_PER_THREAD = 4  # at most, to even out the threads' loads
 _LEAST_ROWS = 48  # of a unit; fewer leave too large a share to partial tiles
+_LEAST_COLUMNS = 512  # of a unit that copies its rows, unless threads would be idle
 _MOST_WORK = 2**30  # multiply-adds of a unit, since a call can only stop between units
 _WIDE = 3  # columns per row, from which on the weights outweigh the activations
 
@@ -23,8 +24,8 @@ class Blocking:
     """Columns come in panels. At most `panels` of them, with their weights, stay in the cache."""
 
     panel: int
-    panels: int
-    is_fixed: bool  # whether blocks may not be smaller, because each costs a copy
+    panels: int | None = None  # None if each block costs a copy of its rows, and so should be wide
+    is_fixed: bool = False  # whether blocks may not be smaller, because each costs a copy
 
 
 @dataclass(frozen=True)
@@ -64,13 +65,18 @@ class Partition:
 
         is_wide = minimum(maximum(columns - _WIDE * rows, 0), 1)
         panels = ceildiv(columns, blocking.panel)
-        per_block: Size = blocking.panels
-        if not blocking.is_fixed:
+        per_block: Size = blocking.panels or panels
+        if blocking.panels is None:
+            each = minimum(maximum(columns // (_LEAST_COLUMNS * threads), 1), _UNITS_PER_THREAD)
+            per_block = maximum(_select(is_wide, ceildiv(panels, each * threads), panels), 1)
+        elif not blocking.is_fixed:
             finer = minimum(maximum(panels // (2 * _UNITS_PER_THREAD * threads), 1), per_block)
             per_block = maximum(_select(is_wide, finer, per_block), 1)
         column_blocks = ceildiv(panels, per_block)
         # Even a wide result is cut by rows if threads would be idle, or the rows leave the cache.
-        wanted = ceildiv(2 * threads, maximum(batches * column_blocks, 1))
+        wanted = ceildiv(
+            (2 if blocking.panels else 1) * threads, maximum(batches * column_blocks, 1)
+        )
         for_threads = minimum(wanted, rows // _LEAST_ROWS)
         for_cache = ceildiv(rows, maximum(most_rows, 1))
         row_blocks = maximum(_select(is_wide, 0, row_blocks), for_threads, for_cache)

@@ -11,11 +11,11 @@ from pir import symbolic
 from pir.contract.targets import LINE_BYTES
 from pir.kernel.core import graph
 from pir.kernel.core.buffers import Buffer
-from pir.kernel.core.code import first_lane
+from pir.kernel.core.code import first_lane, width_of
 from pir.kernel.core.graph import Input, Node, Pad, Reduce
 from pir.kernel.cpu import panels, tiles
 from pir.kernel.cpu.elements import Elements
-from pir.kernel.cpu.tiles import Region, Stage
+from pir.kernel.cpu.tiles import Region, Stage, Stores
 from pir.symbolic import Expr, Size, Sizes, ceildiv, product, without_units
 
 # Is called in each step of a tile, with the index of its first element and that of the step.
@@ -111,6 +111,20 @@ def of_weights(
         elements.memory.prefetch(elements.buffers[storage], offset)
 
     return prefetch
+
+
+def of_epilogue(elements: Elements, node: Reduce, indices: Sequence[Sizes], stores: Stores) -> None:
+    """Fetches the lines that a tile will write, and those beside them that it will read."""
+    for index in indices:
+        digits = symbolic.squeeze(index, node.shape)
+        wanted = [(result, symbolic.unsqueeze(digits, result.shape)) for result, _ in stores]
+        in_memory = elements.buffers | dict(stores)
+        for tensor, at in graph.elements_needed(wanted, {node, *elements.buffers}):
+            is_like_result = without_units(tensor.shape) == without_units(node.shape)
+            if tensor in in_memory and is_like_result and graph.is_data_independent(at):
+                buffer = in_memory[tensor]
+                if not width_of(offset := first_lane(buffer.offset(at))):
+                    elements.memory.prefetch(buffer, offset)
 
 
 def _work(stage: Stage) -> Size:

@@ -71,21 +71,19 @@ def emit(
             elements, node, streams, (first, height), width, node.extents, apart
         )
 
-    def run(rows: Sequence[Size], prefetch: Prefetch | None = None) -> None:
-        indices = [region.index(row) for row in rows]
-        body = partial(_tile, elements, node, indices, stores=stores, prefetch=prefetch)
+    def run(rows: Sequence[Sizes], prefetch: Prefetch | None = None) -> None:
+        body = partial(_tile, elements, node, rows, stores=stores, prefetch=prefetch)
         tiles.for_columns(elements, node, region, together, body)
 
     if not symbolic.at_most(count, height - 1):
         with code.range(0, whole) as tile:
             first = code.name(region.start + tile.index * height, 0, count - height)
-            run([first + row for row in range(height)], lookahead(tile.index, first))
+            run([region.index(first + row) for row in range(height)], lookahead(tile.index, first))
     # What is left takes lower tiles. Their last rows may repeat, which does no harm.
     half = (height + 1) // 2
     low = min(half, count) if isinstance(count, int) else half
     with code.range(0, code.name(ceildiv(region.stop - rest, low))) as tile:
-        first = rest + tile.index * low
-        run([code.name(minimum(first + row, region.stop - 1), 0, count - 1) for row in range(low)])
+        run(region.rows_from(code, rest + tile.index * low, low))
 
 
 def _tile(

@@ -3,14 +3,12 @@
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-from mlir import ir
-
 from pir import symbolic
-from pir.ir.scalar import Scalar, create, type_of
+from pir.ir.scalar import Scalar
 from pir.kernel.core.code import Carried, width_of
 from pir.kernel.core.footprint import reduction_groups, split_groups
 from pir.kernel.core.graph import Reduce
-from pir.kernel.core.vectors import lanes_of
+from pir.kernel.core.vectors import lanes_of, shuffled
 from pir.kernel.cpu import loops
 from pir.kernel.cpu.elements import Elements
 from pir.symbolic import Size, Sizes
@@ -106,13 +104,7 @@ def _fold(
 
 def _halves(vector: Scalar) -> list[Scalar]:
     assert vector.lanes is not None
-    half, dtype = vector.lanes // 2, vector.dtype
+    half = vector.lanes // 2
     if half == 1:
         return lanes_of(vector)
-
-    def part(first: int) -> Scalar:
-        mask = ir.DenseI64ArrayAttr.get(list(range(first, first + half)))
-        chosen = create("vector.shuffle", type_of(dtype, half), [vector.value] * 2, mask=mask)
-        return Scalar(chosen, dtype, half)
-
-    return [part(0), part(half)]
+    return [shuffled(vector, vector, range(first, first + half)) for first in (0, half)]

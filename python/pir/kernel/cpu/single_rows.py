@@ -1,4 +1,4 @@
-"""The product of one row and narrow weights, as in decoding text. It runs at the memory's speed.
+"""The product of one row and scaled weights, as in decoding text. It runs at the memory's speed.
 
 Each weight is used once, so it is widened in registers, and never stored.
 """
@@ -9,7 +9,7 @@ from functools import partial, reduce
 from pir.ir.scalar import Scalar
 from pir.kernel.core.code import width_of
 from pir.kernel.core.graph import Map, Node, Reduce
-from pir.kernel.cpu import panels, tiles
+from pir.kernel.cpu import paired_products, panels, tiles
 from pir.kernel.cpu.elements import Elements
 from pir.kernel.cpu.tiles import Region, Stores
 from pir.symbolic import Size, Sizes
@@ -19,12 +19,15 @@ _CHAINS = 2  # of sums among those steps, since one alone waits for each multipl
 
 
 def suits(node: Reduce, elements: Elements) -> bool:
+    target = elements.target
     is_even = len(node.extents) == 1 and node.extents[0] % _STEPS == 0
     return (
         is_even
         and node.dtype.is_float
         and not any(node.widenings)
-        and panels.is_widened(node, elements.target)
+        and (
+            panels.is_widened(node, target) or paired_products.weights_of(node, target) is not None
+        )
     )
 
 
@@ -51,7 +54,9 @@ def emit(elements: Elements, node: Reduce, stores: Stores, region: Region) -> No
         return elements.combine(node, total, part, *scale)
 
     def tile(columns: list[Size]) -> None:
-        read = [tiles.element(node, row, panels.unmasked(code, column)) for column in columns]
+        read = [tiles.element(node, row, column) for column in columns]
+        if panels.is_widened(node, elements.target):  # whose scales are padded too
+            read = [(*index[:-1], panels.unmasked(code, index[-1])) for index in read]
         zeros = [code.constant(0, node.dtype, width_of(column)) for column in columns]
         with code.range(0, node.extents[0] // _STEPS, zeros) as loop:
             add = partial(add_steps, first=loop.index * _STEPS)

@@ -9,12 +9,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pir import symbolic
+from pir.contract.targets import Target
 from pir.kernel.core.buffers import Buffer
-from pir.kernel.core.graph import Node
-from pir.kernel.cpu import maps, panels, prefetching, products, single_rows, windows, winograd
+from pir.kernel.core.graph import Node, Reduce
+from pir.kernel.cpu import (
+    maps,
+    paired_products,
+    panels,
+    prefetching,
+    products,
+    single_rows,
+    windows,
+    winograd,
+)
 from pir.kernel.cpu.elements import Elements
 from pir.kernel.cpu.launch import Launcher
-from pir.kernel.cpu.partition import Partition
+from pir.kernel.cpu.partition import Blocking, Partition
 from pir.kernel.cpu.stage_plan import Plan
 from pir.kernel.cpu.tiles import Region, Stage
 from pir.symbolic import Size, Sizes, ceildiv, maximum, minimum, product, squeeze, without_units
@@ -29,7 +39,7 @@ def schedule(launcher: Launcher, plan: Plan) -> None:
         return winograd.schedule(launcher, stages[0])
     by_lines = [node for node in contractions if windows.suits(node, target)]
     by_tiles = [node for node in contractions if node not in by_lines]
-    height = math.lcm(*(products.tile_height(node, target) for node in by_tiles))
+    height = math.lcm(*(_tile_height(node, target) for node in by_tiles))
     first, batch_axes = contractions[0], max(map(products.batch_axes, contractions))
     row_bytes = maximum(product(first.extents[-1:]) * first.operands[0].dtype.bytes, 1)
     row_work = sum(product(node.extents) * node.shape[-1] for node in contractions)
@@ -39,7 +49,7 @@ def schedule(launcher: Launcher, plan: Plan) -> None:
         step=maximum(*(node.shape[-2] for node in by_lines)) if by_lines else height,
         most_rows=2 * target.cache_bytes // row_bytes,
         columns=first.shape[-1],
-        blocking=products.blocking(first, target) if len(stages) == 1 and by_tiles else None,
+        blocking=_blocking(first, target) if len(stages) == 1 and by_tiles else None,
         row_work=row_work,
     )
     work = product(plan.rows) * row_work
@@ -53,10 +63,25 @@ def schedule(launcher: Launcher, plan: Plan) -> None:
         if len(stages) == 1:
             return _run_lone_stage(elements, stages[0], region, bool(by_tiles))
         for node in by_tiles:
-            panels.pack_if_needed(elements, node, region)
+            _pack_if_needed(elements, node, region)
         # Lines end anywhere, so their strips need more tiles to make up for a partial one.
         least_rows = (8 if by_lines else 2) * height
         _run_in_strips(elements, plan, region, partition.step, least_rows)
+
+
+def _tile_height(node: Reduce, target: Target) -> int:
+    is_paired = paired_products.weights_of(node, target)
+    return target.lanes(node.dtype) if is_paired else products.tile_height(node, target)
+
+
+def _blocking(node: Reduce, target: Target) -> Blocking | None:
+    is_paired = paired_products.weights_of(node, target)
+    return (paired_products.blocking if is_paired else products.blocking)(node, target)
+
+
+def _pack_if_needed(elements: Elements, node: Reduce, region: Region) -> None:
+    if not paired_products.weights_of(node, elements.target):
+        panels.pack_if_needed(elements, node, region)
 
 
 def _run_lone_stage(elements: Elements, stage: Stage, region: Region, by_tiles: bool) -> None:
@@ -77,7 +102,7 @@ def _run_lone_stage(elements: Elements, stage: Stage, region: Region, by_tiles: 
         more_rows = rows - _FEW_ROWS - 1
     with code.if_nonnegative(more_rows):
         if by_tiles:
-            panels.pack_if_needed(elements, node, region)
+            _pack_if_needed(elements, node, region)
         _run_stages(elements, [stage], region, 0)
 
 
@@ -111,6 +136,8 @@ def _run_stages(elements: Elements, stages: Sequence[Stage], region: Region, str
                 nest.store_all(elements, stores)
         elif windows.suits(stage.contraction, elements.target):
             windows.emit(elements, stage.contraction, stores, region, streams)
+        elif paired_products.weights_of(stage.contraction, elements.target):
+            paired_products.emit(elements, stage.contraction, stores, region, streams)
         else:
             products.emit(elements, stage.contraction, stores, region, streams)
         for node, buffer in stores:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pir import symbolic
 from pir.kernel.core.buffers import Buffer
-from pir.kernel.core.code import Carried
+from pir.kernel.core.code import Carried, Code
 from pir.kernel.core.graph import Node, Reduce
 from pir.kernel.cpu import loops
 from pir.kernel.cpu.elements import Elements
@@ -35,6 +35,11 @@ class Region:
 
     def index(self, row: Size) -> Sizes:
         return (*self.leading, *symbolic.delinearize(row, self.extents))
+
+    def rows_from(self, code: Code, first: Size, count: int) -> list[Sizes]:
+        """The indices of so many rows. The region's last row stands in for those beyond it."""
+        rows = (symbolic.minimum(first + i, self.stop - 1) for i in range(count))
+        return [self.index(code.name(row, 0, symbolic.product(self.extents) - 1)) for row in rows]
 
 
 def for_columns(

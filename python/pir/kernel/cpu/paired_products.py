@@ -1,0 +1,205 @@
+"""Products whose weights are in paired form, by Winograd's inner product (`contract/pairing.py`).
+
+A group of rows is scaled to the size of the weights and copied into tiles. Each tile is one vector
+wide, so every element of a row is used once, and its instruction broadcasts it from memory.
+A broadcast into a register would take its turn on the adders, which are as busy as the multipliers.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from pir import symbolic
+from pir.contract.pairing import TRIPLE
+from pir.contract.targets import LINE_BYTES, Target
+from pir.ir.dtypes import float32
+from pir.ir.scalar import Scalar
+from pir.kernel.core import graph
+from pir.kernel.core.buffers import Buffer
+from pir.kernel.core.code import any_lane, first_lane
+from pir.kernel.core.graph import Input, Node, PairedWeights, Reduce
+from pir.kernel.cpu import panels, prefetching, tiles
+from pir.kernel.cpu.elements import Elements
+from pir.kernel.cpu.paired_rows import PairedRows
+from pir.kernel.cpu.partition import Blocking
+from pir.kernel.cpu.prefetching import Prefetch, Stream
+from pir.kernel.cpu.tiles import Region, Stores
+from pir.symbolic import Size, Sizes, ceildiv, minimum, product, static
+
+_LINE = LINE_BYTES // float32.bytes
+_AHEAD = 64 * _LINE  # elements by which weights are fetched before their use
+_LOW = 4  # rows of a low tile, which just hide the latency of two multiply-adds
+_LEAST_TILES = 4  # that share a pass over the weights
+
+
+def weights_of(node: Reduce, target: Target) -> PairedWeights | None:
+    """The second operand, if it is paired along the product's depth, in panels of one vector."""
+    found = node.operands[1].operands if len(node.operands) == 2 else []
+    if not found or not isinstance(weights := found[0], PairedWeights):
+        return None
+    at, lanes = node.accesses[1][1], target.lanes(float32)
+    is_dense = not symbolic.symbols_of(at[-1]) & symbolic.symbols_of(*node.accesses[0][1])
+    steps = symbolic.squeeze(at[:-1], weights.shape[:-1])
+    is_whole = (*node.extents, node.shape[-1]) == symbolic.without_units(weights.shape)
+    if not is_dense or not is_whole or (*steps, at[-1]) != (*node.reduction_axes, node.index[-1]):
+        return None
+    storage, stored_at = graph.stored_element(weights.parts[0], at)
+    is_in_panels = isinstance(storage, Input) and storage.shape[1:] == (*weights.shape[:-1], lanes)
+    is_in_order = stored_at == (at[-1] // lanes, *at[:-1], at[-1] % lanes)
+    is_wide = symbolic.at_most(lanes, node.shape[-1])
+    return weights if is_in_panels and is_in_order and is_wide else None
+
+
+def blocking(node: Reduce, target: Target) -> Blocking | None:
+    """None if all the weights stay in the cache."""
+    weight_bytes = static(product((*node.extents, node.shape[-1]))) * float32.bytes
+    return Blocking(target.lanes(float32)) if weight_bytes > target.cache_bytes // 4 else None
+
+
+def emit(
+    elements: Elements, node: Reduce, stores: Stores, region: Region, streams: Sequence[Stream] = ()
+) -> None:
+    """Computes a region. Weights that do not stay in the cache serve many tiles at once."""
+    code, target = elements.code, elements.target
+    weights, height = weights_of(node, target), target.lanes(float32)
+    assert weights is not None
+    levels, depth_scales, *by_column = weights.parts
+    most_tiles, count = 1, product(region.extents)
+    if region.block_width is not None:
+        tile_bytes = height * static(product(node.extents)) * float32.bytes
+        most_tiles = max(target.cache_bytes // 2 // tile_bytes, _LEAST_TILES)
+    tile_count = code.name(ceildiv(region.stop - region.start, height))
+    groups = code.name(ceildiv(tile_count, most_tiles))
+    with code.range(0, groups) as group:
+        edges = (g * tile_count // groups * height for g in (group.index, group.index + 1))
+        start, stop = (code.name(minimum(region.start + e, region.stop), 0, count) for e in edges)
+        part = replace(region, start=start, stop=stop)
+        copies = PairedRows.in_scratch(elements, node, most_tiles)
+        with code.range(0, code.name(ceildiv(stop - start, height))) as tile:
+            rows = part.rows_from(code, start + tile.index * height, height)
+            firsts = [tiles.element(node, row, 0) for row in rows]
+            copies.fill(elements, node, depth_scales, tile.index, firsts)
+        multiplier = _Product(elements, node, stores, copies, levels, *by_column)
+        tiles.for_columns(elements, node, part, 1, partial(multiplier.panel, part, streams))
+
+
+@dataclass(frozen=True)
+class _Product:
+    elements: Elements
+    node: Reduce
+    stores: Stores
+    copies: PairedRows
+    levels: Node
+    column_scales: Node
+    corrections: Node
+
+    @property
+    def lanes(self) -> int:
+        return self.elements.target.lanes(float32)
+
+    @property
+    def depth(self) -> int:
+        return static(product(self.node.extents))
+
+    def panel(self, region: Region, streams: Sequence[Stream], columns: list[Size]) -> None:
+        """All the rows by one panel. What is left takes lower tiles, whose last rows may repeat."""
+        code, height, (column,) = self.elements.code, self.lanes, columns
+        count = product(region.extents)
+        whole = code.name((region.stop - region.start) // height)
+        if not symbolic.at_most(count, height - 1):
+            with code.range(0, whole) as tile:
+                first = code.name(region.start + tile.index * height, 0, count - height)
+                rows = [region.index(first + row) for row in range(height)]
+                prefetch = self._lookahead(region, streams, tile.index, whole, first)
+                if region.block_width is not None:
+                    indices = [tiles.element(self.node, row, column) for row in rows]
+                    prefetching.of_epilogue(self.elements, self.node, indices, self.stores)
+                self._tile(rows, column, tile.index, 0, prefetch)
+        rest = region.start + whole * height
+        with code.range(0, code.name(ceildiv(region.stop - rest, _LOW))) as tile:
+            rows = region.rows_from(code, rest + tile.index * _LOW, _LOW)
+            self._tile(rows, column, whole, tile.index * _LOW, self._stream_weights)
+
+    def _lookahead(
+        self, region: Region, streams: Sequence[Stream], tile: Size, count: Size, first: Size
+    ) -> Prefetch | None:
+        """The tiles that share a panel each fetch their part of the next, or else activations."""
+        elements, lanes, steps = self.elements, self.lanes, self.depth // TRIPLE
+        if region.block_width is None:
+            rows = first, lanes
+            return prefetching.of_activations(elements, self.node, streams, rows, lanes, (steps,))
+        size = self.depth * lanes
+        stride = elements.code.name(minimum(ceildiv(size, count * steps), _LINE))
+
+        def prefetch(index: Sizes, step: Sizes) -> None:
+            buffer, panel = self._panel_of(index)
+            progress = tile * steps + step[0]
+            elements.memory.prefetch(buffer, first_lane(panel) + size + progress * stride)
+
+        return prefetch
+
+    def _stream_weights(self, index: Sizes, step: Sizes) -> None:
+        """For too few rows to have fetched their panel ahead."""
+        buffer, panel = self._panel_of(index)
+        first = first_lane(panel) + step[0] * TRIPLE * self.lanes + _AHEAD
+        for offset in range(0, TRIPLE * self.lanes, _LINE):
+            self.elements.memory.prefetch(buffer, first + offset)
+
+    def _panel_of(self, index: Sizes) -> tuple[Buffer, Size]:
+        """A flat buffer, and the offset in it of the weights for an element's first step."""
+        _, at = self.node.reads_at(index, (0,) * len(self.node.extents))[1]
+        storage, at = graph.stored_element(self.levels, at)
+        buffer = self.elements.buffers[storage]
+        return replace(buffer, offset=lambda flat: flat[0]), buffer.offset(at)
+
+    def _tile(
+        self,
+        rows: Sequence[Sizes],
+        column: Size,
+        tile: Size,
+        first: Size,
+        prefetch: Prefetch | None,
+    ) -> None:
+        """Its rows were copied into that `tile`, from the lane `first` on."""
+        elements, node, copies, lanes = self.elements, self.node, self.copies, self.lanes
+        code, load, add = elements.code, elements.memory.load, partial(elements.combine, node)
+        indices = [tiles.element(node, row, column) for row in rows]
+        padded = tiles.element(node, rows[0], panels.unmasked(code, column))
+        levels, panel = self._panel_of(padded)
+        slots = [first + i for i in range(len(rows))]
+
+        def weight(step: Size) -> Scalar:
+            return load(levels, (panel + step * lanes,))
+
+        def input(step: Size, slot: Size) -> Scalar:
+            return load(copies.values, (tile, step, slot)).splat(lanes)
+
+        def by_row(buffer: Buffer) -> list[Scalar]:
+            return [load(buffer, (tile, slot)).splat(lanes) for slot in slots]
+
+        # Pairs would turn an infinity into NaN. Without them, the second loop takes every step.
+        correction = code.splat(elements.get(self.corrections, (column,)), lanes)
+        together = correction + load(copies.corrections, (tile, code.lane(lanes)))
+        may_pair = ~any_lane((together - together).differs(0))
+        triples = code.symbol(may_pair.astype(code.dtype)) * (self.depth // TRIPLE)
+        totals = [may_pair.select(each + correction, 0) for each in by_row(copies.corrections)]
+        with code.range(0, triples, totals) as triple:
+            if prefetch:
+                prefetch(padded, (triple.index,))
+            a, b, c = steps = [triple.index * TRIPLE + i for i in range(TRIPLE)]
+            u, v, w = map(weight, steps)
+            triple.carried = [
+                add(add(total, input(a, slot) + v, input(b, slot) + u), input(c, slot), w)
+                for total, slot in zip(triple.carried, slots, strict=True)
+            ]
+        with code.range(triples * TRIPLE, self.depth, triple.carried) as step:
+            step.carried = [
+                add(total, weight(step.index), input(step.index, slot))
+                for total, slot in zip(step.carried, slots, strict=True)
+            ]
+        column_scale = elements.get(self.column_scales, (column,))
+        totals = [
+            elements.apply("arith.mulf", float32, [total * row_scale, column_scale])
+            for total, row_scale in zip(step.carried, by_row(copies.scales), strict=True)
+        ]
+        tiles.finish(elements, node, indices, totals, self.stores)
