@@ -10,7 +10,7 @@ import importlib.util
 
 from pir.errors import check
 
-check(importlib.util.find_spec("onnx"), "reading ONNX needs its library: pip install 'pir[onnx]'")
+check(importlib.util.find_spec("onnx"), "reading ONNX needs its library: `pip install onnx`")
 
 from pir.formats.onnx.files import Model, parse, read  # noqa: E402
 from pir.formats.onnx.importer import import_model  # noqa: E402

@@ -63,4 +63,4 @@ def _toolkit() -> Path:
     try:
         return Path(importlib.import_module("nvidia.cuda_nvcc").__path__[0])
     except ImportError:
-        raise Error("compiling for a GPU needs NVIDIA's ptxas: install pir[cuda]") from None
+        raise Error("compiling for a GPU needs NVIDIA's ptxas: install the extra [cuda]") from None
