@@ -31,7 +31,7 @@ from pir.ir.context import session
 from pir.ir.pass_options import format_options
 from pir.ir.passes import INLINING, run_pipeline
 from pir.kernel.core import abi
-from pir.kernel.cpu import machine_code, toolchain
+from pir.kernel.cpu import linking, machine_code
 from pir.kernel.cpu.backend import CpuBackend
 from pir.kernel.cuda.backend import CudaBackend
 from pir.runtime import Model, mpi, pirx
@@ -227,7 +227,7 @@ def _build(
         labels = [[name.value for name in label] for label in tables[abi.LAUNCHES]]
     images = device.images()
     code = Artifact(
-        library=toolchain.link(object_files, target.machine),
+        library=linking.link(object_files, target.machine),
         inputs=inputs,
         outputs=outputs,
         weights=(*prepared, *images),

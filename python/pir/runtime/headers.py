@@ -20,6 +20,14 @@ def enumeration(header: str, name: str, prefix: str) -> Any:
     return enum.IntEnum(name, members, start=0)
 
 
+@cache
+def importable_functions() -> frozenset[str]:
+    """Those of the C library that a model may call."""
+    listed = re.findall(r"(PLAIN|REAL)\((\w+)\)", _without_comments("imports.h"))
+    reals = (name for kind, name in listed if kind == "REAL")
+    return frozenset([*(name for _, name in listed), *(f"{name}f" for name in reals)])
+
+
 def _find(header: str, pattern: str) -> str:
     (found,) = re.findall(pattern, _without_comments(header), re.DOTALL)
     return found

@@ -4,8 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "imports.h"
+
 int main(int argc, char **argv) {
-  void (*function)(const float *, float *, int64_t) = dlsym(dlopen(argv[1], RTLD_NOW), argv[2]);
+  void *library = dlopen(argv[1], RTLD_NOW);
+  pir_fill_imports(dlsym(library, "pir_imports"));
+  void (*function)(const float *, float *, int64_t) = dlsym(library, argv[2]);
   size_t count = atol(argv[3]);
   float *x = malloc(count * sizeof *x), *y = malloc(count * sizeof *y);
   if (!function || fread(x, sizeof *x, count, stdin) != count)

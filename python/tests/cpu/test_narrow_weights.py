@@ -1,7 +1,5 @@
 """Weights that are stored narrow, and models that arrive quantised."""
 
-import platform
-
 import ml_dtypes
 import numpy as np
 import pytest
@@ -106,7 +104,6 @@ def test_a_quantised_model_keeps_its_own_integers(round_type):
     )
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="links code for x86")
 def test_avx512_widens_int4_by_a_lookup():
     program = product_with(normal(DEPTH, 64))
     artifact = tuned(program, target="cpu:x86-64-v4", weights="int4")

@@ -13,7 +13,7 @@ import pir.driver.pipelines  # noqa: F401
 from pir.contract.targets import TARGETS
 from pir.ir.context import session
 from pir.ir.passes import run_pipeline
-from pir.kernel.cpu import machine_code, toolchain
+from pir.kernel.cpu import linking, machine_code
 from pir.runtime.host import cpu_features
 
 from ..random_graphs import guarded
@@ -55,7 +55,7 @@ def library(lanes, target):
         lowering = "convert-scf-to-cf", "convert-vector-to-llvm", "convert-to-llvm"
         run_pipeline(module, "cpu-approximate-math", *lowering, verify=True)
         code = machine_code.emit_object(module.operation, target)
-    return toolchain.link([code], target.machine)
+    return linking.link([code], target.machine)
 
 
 @pytest.fixture(scope="module", params=TARGETS, ids=lambda target: target.cpu)

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "abi.h"
+#include "imports.h"
 
 enum { GUARD = 1 << 20, MOST = 4096 };
 static int at_end;
@@ -98,6 +99,8 @@ int main(int argc, char **argv) {
   }
   PirCall call = {atoi(argv[2]), 0,            allocate,     keep,    keep,
                   launch,        parallel_for, read_element, require, set_output};
-  PirMain entry = (PirMain)dlsym(dlopen(argv[1], RTLD_NOW), "pir_main");
+  void *library = dlopen(argv[1], RTLD_NOW);
+  pir_fill_imports(dlsym(library, "pir_imports"));
+  PirMain entry = (PirMain)dlsym(library, "pir_main");
   return entry(&call, tensors, shapes, tensors + counts[0]);
 }

@@ -33,7 +33,8 @@ def driver(machine, source=_SOURCE):
     """The command that runs a C program on that kind of machine."""
     (compiler, emulator), program = _tools(machine), Path(_FOLDER.name, f"{source.stem}-{machine}")
     headers = Path(pir.runtime.__file__).with_name("native")
-    subprocess.run([compiler, "-O1", f"-I{headers}", source, "-o", program, "-ldl"], check=True)
+    sources = f"-I{headers}", source, headers / "imports.c"
+    subprocess.run([compiler, "-O1", *sources, "-o", program, "-ldl", "-lm"], check=True)
     return [*emulator, program]
 
 

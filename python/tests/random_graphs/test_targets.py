@@ -70,7 +70,6 @@ def test_runs(build, path, needs):
 
 
 @each_family
-@pytest.mark.skipif(platform.machine() != AVX512.machine, reason="needs an x86-64 linker")
 def test_compiles_for_avx512(build):
     artifact = scheduled(program_of([build()]), f"cpu:{AVX512.cpu}")
     assert "avx512f" in artifact.cpu_features and artifact.library.startswith(b"\x7fELF")

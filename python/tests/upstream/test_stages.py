@@ -1,7 +1,5 @@
 """A module from after any pass can be saved, loaded and compiled."""
 
-import platform
-
 import ml_dtypes
 import numpy as np
 import pytest
@@ -128,16 +126,11 @@ def planned_for(cpu, *later, precision="float32"):
     return program
 
 
-on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it links code for x86-64")
-
-
-@on_x86
 def test_kernels_keep_the_target_that_they_were_packed_for(caplog):
     build_artifact(planned_for("x86-64-v4"), "cpu:x86-64-v3")
     assert "packed for x86-64-v4, so it may run several times slower on x86-64-v3" in caplog.text
 
 
-@on_x86
 @pytest.mark.parametrize(
     "later", [[], ["cpu-schedule"], ["cpu-schedule", "linalg-to-llvm-pipeline"]]
 )

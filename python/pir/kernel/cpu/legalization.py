@@ -3,20 +3,18 @@
 from mlir import ir
 from mlir.dialects import vector
 
-from pir.ir import dtypes, functions
+from pir.ir import functions
 from pir.ir.passes import module_pass
-from pir.ir.scalar import Scalar, create
-from pir.kernel.core import abi, llvm_ops
+from pir.ir.scalar import create
+from pir.kernel.core import llvm_ops
 
 # Upstream has no lowering for erf, and writes the others as exp(x) - 1 and log(1 + x).
 _FROM_LIBM = ("math.erf", "math.expm1", "math.log1p")
-_ROUND_TO_BFLOAT16 = "__truncsfbf2"
 
 
 @module_pass
 def cpu_legalize(module: ir.Operation) -> None:
     """Moves single bools as vectors, and calls the C library where LLVM has no intrinsic."""
-    _define_bfloat16_rounding(module)
     bit = ir.IntegerType.get_signless(1)
     for op in functions.nested_operations(module):
         if op.name == "memref.load" and op.result.type == bit:
@@ -36,18 +34,6 @@ def cpu_legalize(module: ir.Operation) -> None:
                 name = op.name.removeprefix("math.")
                 op.result.replace_all_uses_with(_call_libm(module, name, op.operands[0]))
             op.erase()
-
-
-def _define_bfloat16_rounding(module: ir.Operation) -> None:
-    """LLVM calls this even to move bfloat16 lanes about, and GCC 12's runtime lacks it."""
-    if abi.ENTRY not in (symbols := ir.SymbolTable(module)) or _ROUND_TO_BFLOAT16 in symbols:
-        return
-    with (
-        ir.InsertionPoint(functions.body(module)),
-        llvm_ops.native_function(_ROUND_TO_BFLOAT16, [dtypes.float32.type], "bf16") as function,
-    ):
-        rounded = Scalar.of(functions.body(function).arguments[0]).astype(dtypes.bfloat16)
-        ir.Operation.create("llvm.return", [], [rounded.value])
 
 
 def _call_libm(module: ir.Operation, name: str, x: ir.Value) -> ir.Value:

@@ -9,6 +9,8 @@
 #include <string>
 #include <system_error>
 
+#include "imports.h"
+
 namespace pir {
 namespace {
 
@@ -37,6 +39,10 @@ Library::Library(const void *image, size_t bytes) : handle_(nullptr, dlclose) {
   entry_ = reinterpret_cast<PirMain>(find("pir_main"));
   if (!entry_)
     throw std::runtime_error("it does not define pir_main");
+  // Code from a file of version 1 has no such table: it was linked with the C library.
+  if (auto *imports = static_cast<PirImport *>(find("pir_imports")))
+    if (const PirImport *unknown = pir_fill_imports(imports))
+      throw std::runtime_error(std::string("it needs ") + unknown->name + ": upgrade pir");
 }
 
 void *Library::find(const char *symbol) const { return dlsym(handle_.get(), symbol); }
