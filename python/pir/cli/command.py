@@ -52,6 +52,13 @@ class Command(argparse.ArgumentParser):
             "--precision", help="of products: float32 (the default), bfloat16 or int8"
         )
         self.add_argument("--weights", help="store float32 weights as bfloat16, int8 or int4")
+        self.add_argument(
+            "--update",
+            action="append",
+            default=[],
+            metavar="INPUT=OUTPUT",
+            help="write that output into that input, and leave it out of the results",
+        )
 
 
 def compiler_options(options: argparse.Namespace) -> dict[str, Any]:
@@ -62,6 +69,7 @@ def compiler_options(options: argparse.Namespace) -> dict[str, Any]:
         "winograd": not options.no_winograd,
         "precision": options.precision or "float32",
         "weights": options.weights or "float32",
+        "updates": assignments(options.update, "--update cache=new_cache"),
     }
 
 

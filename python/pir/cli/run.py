@@ -14,6 +14,7 @@ from pir.cli.progress import progress_bar
 from pir.cli.shapes import load_with_shapes
 from pir.errors import Error
 from pir.runtime import Model
+from pir.runtime.artifact import Input, Output
 from pir.runtime.files import atomic_write
 from pir.runtime.model import Profile
 
@@ -42,7 +43,7 @@ def _check_options(options: argparse.Namespace) -> None:
 
 
 def _load_compiled(options: argparse.Namespace) -> Model:
-    for_compiler = "target", "shape", "plain", "no_winograd", "precision", "weights"
+    for_compiler = "target", "shape", "plain", "no_winograd", "precision", "weights", "update"
     for name in (*for_compiler, "check_accuracy", "report"):
         if getattr(options, name):
             flag = name.replace("_", "-")
@@ -91,8 +92,11 @@ def _run(
     model: Model, inputs: Mapping[str, np.ndarray], options: argparse.Namespace
 ) -> list[Profile]:
     """Calls the model and prints what the options ask for. Gives the profiles, if it took any."""
-    outputs = model(**inputs)
-    for spec, array in zip(model.outputs, outputs, strict=True):
+    inputs = {name: x.copy() if name in model.updated else x for name, x in inputs.items()}
+    updated = [spec for spec in model.inputs if spec.name in model.updated]
+    outputs = model(**inputs) + [inputs[spec.name] for spec in updated]
+    specs: list[Input | Output] = [*model.outputs, *updated]
+    for spec, array in zip(specs, outputs, strict=True):
         print(f"{spec.name}: {arrays.summary(array, spec.dtype)}")
     if options.output:
         _write(options.output, outputs)

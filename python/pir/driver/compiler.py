@@ -12,9 +12,11 @@ import numpy as np
 from mlir import ir
 
 from pir import _collector_paused
+from pir.contract import aliasing
 from pir.contract.backends import CPU, Backend
 from pir.contract.targets import needed_target
 from pir.driver import cache, resuming, units
+from pir.driver.updating import mark_updates
 from pir.errors import Error, check
 from pir.frontend.program import Program, check_program
 from pir.graph.dist.attributes import RANKS
@@ -79,6 +81,7 @@ def compile(
     threads: int | None = None,
     *,
     shapes: Mapping[str, Sequence[int | None]] | None = None,
+    updates: Mapping[str, str] | None = None,
     optimize: bool = True,
     winograd: bool = True,
     precision: str = "float32",
@@ -93,6 +96,7 @@ def compile(
     `target` is "cpu", for this machine, "cpu:<LLVM CPU name>", "cuda", "cuda:sm_80", "cuda:sm_90"
     or "cuda:emulate"; those for GPUs may end in "+tf32". `shapes` fixes sizes of inputs;
     None leaves one open. `optimize=False` takes the plain path: no fusion, vectors or threads.
+    `updates` maps inputs to the outputs that a call writes into them, and does not return.
     `winograd=False` computes convolutions directly, so that an input only affects its windows.
     `precision` is the arithmetic of products with weights: "float32", "bfloat16" or "int8".
     `weights` only narrows their storage, to "bfloat16", "int8" or "int4".
@@ -103,6 +107,7 @@ def compile(
         program,
         target,
         shapes=shapes,
+        updates=updates,
         optimize=optimize,
         winograd=winograd,
         precision=precision,
@@ -131,6 +136,7 @@ def build_artifacts(
     target: str = "cpu",
     *,
     shapes: Mapping[str, Sequence[int | None]] | None = None,
+    updates: Mapping[str, str] | None = None,
     optimize: bool = True,
     winograd: bool = True,
     precision: str = "float32",
@@ -149,6 +155,8 @@ def build_artifacts(
         resuming.resume(program, backend.name, check_accuracy)
         run_pipeline(program.module, "pd-expand")  # the cache's key must cover what users' ops mean
         main = functions.main_function(program.module.operation)
+        if updates is not None:
+            mark_updates(main, updates)
         if not is_sharded(main) and RANKS not in main.attributes:  # a rank sees only its block
             run_pipeline(program.module, "pd-defer-squeezes")
         specialize(main, shapes or {})
@@ -206,9 +214,10 @@ def _build(
         _fuse(module, choices)
         target = needed_target(module.operation, backend.cpu)
         options = f"optimize={int(optimize)} cpu={target.name}"
-        inputs, outputs = _signature(functions.main_function(module.operation))
+        main = functions.main_function(module.operation)
+        (inputs, outputs), updates = _signature(main), aliasing.updates(main)
         with_hoisted = program.clone().module
-        resuming.keep_only(module, functions.main_function(module.operation))
+        resuming.keep_only(module, main)
         on_phase("lowering", module)
         run_pipeline(module, "cinn-to-linalg", "cse")
         on_phase("scheduling", module)
@@ -224,12 +233,13 @@ def _build(
             prepared = prepare(weights)  # while other processes compile kernels
             object_files = [host_code, *kernel_code()]
         checks = tuple(message.value for message in tables[abi.CHECKS])
+        writes_in_place = aliasing.IN_PLACE in tables
         labels = [[name.value for name in label] for label in tables[abi.LAUNCHES]]
     images = device.images()
     code = Artifact(
         library=linking.link(object_files, target.machine),
         inputs=inputs,
-        outputs=outputs,
+        outputs=tuple(output for i, output in enumerate(outputs) if i not in updates),
         weights=(*prepared, *images),
         checks=checks,
         launches=tuple(Launch(kernel, tuple(layers)) for kernel, *layers in labels),
@@ -237,6 +247,8 @@ def _build(
         cpu_features=(*target.features, *target.extensions),
         metadata={},
         gpu=device.gpu,
+        updated=tuple(inputs[position].name for position in updates.values()),
+        writes_in_place=writes_in_place,
     )
     return code, lambda others: dataclasses.replace(code, weights=(*prepare(others), *images))
 

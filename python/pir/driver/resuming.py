@@ -55,6 +55,11 @@ def resume(program: Program, backend: str, check_accuracy: bool) -> None:
         raise_upstream_ops(module, program.weights)
 
 
+def is_stand_in(function: ir.Operation) -> bool:
+    """Whether the function's code is settled, since it has been lowered to the LLVM dialect."""
+    return _ENTRY in function.attributes
+
+
 def keep_only(module: ir.Module, function: ir.Operation) -> None:
     """Erases the other host functions, and the code that only they reach."""
     for other in hoisted_in(module.operation):

@@ -92,6 +92,8 @@ class Artifact:
     rank: int = 0
     ranks: int = 1
     gpu: Gpu | None = None
+    updated: tuple[str, ...] = ()  # the inputs that a call writes into
+    writes_in_place: bool = False  # so that runtimes without those services refuse the file
     source: str = ""  # the fingerprint of the files that the program was loaded from
 
     def place(self, label: int) -> str:

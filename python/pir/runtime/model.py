@@ -20,7 +20,7 @@ from pir.runtime.binding import Timing
 from pir.runtime.engine import Engine
 from pir.runtime.files import in_file
 from pir.runtime.gpu.dlpack import DeviceArray
-from pir.runtime.gpu.engine import GpuEngine
+from pir.runtime.gpu.engine import GpuEngine, with_updates_as_outputs
 from pir.runtime.signature import Signature
 
 T = TypeVar("T")
@@ -47,6 +47,7 @@ class Profile:
 class Model:
     """Call it with NumPy arrays, by position or name, from any number of threads.
 
+    A list or dict that is given by name stands for the inputs `name.0`, `name.key` and so on.
     `threads` is capped by the cores that the process may use, which is also the default.
     `memory_limit` (bytes; by default all that it may use) and `timeout` (seconds) bound each call.
     Random ops draw other numbers at each call. A `seed` makes that series of calls repeatable.
@@ -75,18 +76,21 @@ class Model:
         threads = threads or (self._job.default_threads if self._job else cores)
         self._threads = min(int(threads), cores)
         self._artifact = dataclasses.replace(artifact, weights=weights.place(artifact.weights))
+        code = with_updates_as_outputs(self._artifact) if artifact.gpu else self._artifact
         engine = Engine(
-            self._artifact,
+            code,
             self._threads,
             min(int(memory_limit or host.usable_memory()), _NO_MEMORY_LIMIT),
             float(timeout or math.inf),
             self._job and self._job.collective,
         )
         gpu_limit = int(memory_limit or _NO_MEMORY_LIMIT)
-        self._gpu = GpuEngine(self._artifact, engine, gpu_limit) if artifact.gpu else None
+        self._gpu = GpuEngine(code, engine, gpu_limit) if artifact.gpu else None
         self._engine = self._gpu or engine
         self._squeezed = [(i, spec) for i, spec in enumerate(artifact.outputs) if spec.squeezed]
-        self._signature = Signature(self.inputs, self._gpu.adopt if self._gpu else None)
+        self._signature = Signature(
+            self.inputs, self._gpu.adopt if self._gpu else None, artifact.updated
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the code, the weights and the options as they were given."""
@@ -99,6 +103,11 @@ class Model:
     @property
     def outputs(self) -> tuple[Output, ...]:
         return self._artifact.outputs
+
+    @property
+    def updated(self) -> tuple[str, ...]:
+        """The names of the inputs that a call writes into."""
+        return self._artifact.updated
 
     @property
     def metadata(self) -> dict[str, str]:

@@ -35,6 +35,8 @@ class _Header:
     rank: int = 0
     ranks: int = 1
     gpu: Gpu | None = None
+    updated: tuple[str, ...] = ()
+    writes_in_place: bool = False
 
 
 def encode(artifact: Artifact) -> bytes:
@@ -122,3 +124,5 @@ def _check_tensors(header: _Header) -> None:
         raise ValueError("a size is negative or too large")
     if len({spec.name for spec in header.inputs}) != len(header.inputs):
         raise ValueError("two inputs have the same name")
+    if len({spec.name for spec in header.inputs} & {*header.updated}) != len(header.updated):
+        raise ValueError("it updates an input twice, or one that it lacks")

@@ -8,15 +8,21 @@ import numpy as np
 from pir.errors import Error
 from pir.runtime.artifact import DTYPES, MAX_SIZE, Input
 from pir.runtime.gpu.dlpack import Borrowed
+from pir.runtime.nesting import flattened, names_under
 
 
 class Signature:
     def __init__(
-        self, inputs: tuple[Input, ...], adopt: Callable[[Input, Any], Any] | None = None
+        self,
+        inputs: tuple[Input, ...],
+        adopt: Callable[[Input, Any], Any] | None = None,
+        updated: Sequence[str] = (),
     ) -> None:
         """`adopt` may turn an argument into a `Borrowed`, which stays on the GPU."""
         self._inputs, self._adopt = inputs, adopt
         self._names = [spec.name for spec in inputs]
+        self._known = frozenset(self._names)
+        self._updated = frozenset(self._names.index(name) for name in updated)
 
     def bind(self, positional: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
         """The arguments in the model's order, checked, and laid out as kernels expect."""
@@ -35,12 +41,33 @@ class Signature:
             if array.dtype != dtype or not (flags.c_contiguous and flags.aligned):
                 array = _repack(spec, array)
             arrays.append(array)
+        if self._updated:
+            self._check_updated(positional, arrays)
         return arrays
+
+    def _check_updated(self, given: Sequence[Any], bound: Sequence[Any]) -> None:
+        for position in self._updated:
+            if cause := _why_not_writable(given[position], bound[position]):
+                raise Error(f"input {self._names[position]!r} is updated in place, but {cause}")
+        spans = sorted((_address(x), x.nbytes, i) for i, x in enumerate(bound) if x.nbytes)
+        for rank, (start, size, first) in enumerate(spans):
+            for later in range(rank + 1, len(spans)):
+                other_start, _, second = spans[later]
+                if other_start >= start + size:
+                    break
+                if first in self._updated or second in self._updated:
+                    pair = f"{self._names[first]!r} and {self._names[second]!r}"
+                    raise Error(f"inputs {pair} overlap, but one of them is updated in place")
 
     def _in_order(self, positional: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
         if len(positional) > len(self._names):
             raise self._misuse(f"too many inputs: got {len(positional)}")
         rest = self._names[len(positional) :]
+        if not self._known.issuperset(named):
+            for name in named:
+                if not names_under(name, self._known):
+                    raise self._misuse(f"there is no input {name!r}")
+            named = flattened(named, self._known)
         for name in named:
             if name not in rest:
                 raise self._misuse(
@@ -55,6 +82,24 @@ class Signature:
 
     def _misuse(self, cause: str) -> Error:
         return Error(f"{cause}; the model takes {', '.join(map(repr, self._names)) or 'none'}")
+
+
+def _address(array: np.ndarray | Borrowed) -> int:
+    return array.address if isinstance(array, Borrowed) else array.ctypes.data
+
+
+def _why_not_writable(given: Any, bound: Any) -> str:
+    if isinstance(bound, Borrowed):
+        return ""
+    if not isinstance(given, np.ndarray):
+        return f"it is a {type(given).__name__}, not a NumPy array"
+    if not given.flags.writeable:
+        return "it is read-only"
+    if not given.flags.c_contiguous:
+        return "it is not contiguous"
+    if not (given.flags.aligned and given.dtype.isnative):
+        return "it is not aligned, or not in this machine's byte order"
+    return ""
 
 
 def _as_array(spec: Input, value: Any) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from mlir import ir
 
+from pir.contract.aliasing import UPDATES
 from pir.contract.backends import BACKEND, ON_CPU, backend_of
 from pir.errors import Error, check
 from pir.graph.core.discardable import Holder, declare
@@ -38,5 +39,6 @@ declare(functions.NAME, ir.StringAttr, ("arg", "res"))
 declare(functions.HOISTED, ir.UnitAttr)
 declare(functions.SHAPE, ir.ArrayAttr, ("arg", "res"), _verify_shape)
 declare(functions.DTYPE, ir.StringAttr, ("op", "arg", "res"), _verify_dtype)
+declare(UPDATES, ir.StringAttr, ("res",))
 declare(BACKEND, ir.StringAttr, verify=_verify_backend)
 declare(ON_CPU, ir.ArrayAttr, verify=_verify_on_cpu)

@@ -2,6 +2,7 @@
 
 from mlir import ir
 
+from pir.contract.aliasing import UPDATES
 from pir.errors import check
 from pir.graph.core.analysis import Analysis
 from pir.graph.core.dead_code import erase_dead_ops
@@ -34,7 +35,7 @@ def pd_defer_squeezes(function: ir.Operation) -> None:
     notes = functions.annotations(function, "res")
     for position, chain in chains.items():
         squeeze, *rest = (analysis.ops[operation] for operation in chain)
-        if not (axes := _axes(squeeze.x, squeeze.axis)):
+        if UPDATES in notes[position] or not (axes := _axes(squeeze.x, squeeze.axis)):
             continue
         x = squeeze.x
         for op, operation in zip(rest, chain[1:], strict=True):

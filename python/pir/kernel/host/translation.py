@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
+from pir.contract import aliasing
 from pir.contract import signature as kernel_signature
 from pir.contract import weights as lowered
 from pir.contract.backends import GPU, USES_GPU, backend_of
@@ -22,6 +23,7 @@ from pir.ir.passes import module_pass
 from pir.ir.scalar import Scalar, constant
 from pir.kernel.core import abi, llvm_ops
 from pir.kernel.host import placement
+from pir.kernel.host.updating import Update, write_back
 from pir.kernel.host.values import (
     HostBuffer,
     HostValues,
@@ -77,6 +79,7 @@ class _Host:
         self.words = llvm_ops.stack_array(entry, _most_words(main))  # for one call at a time
         self.values = HostValues(main, self.services, self.words)
         self.resident: dict[ir.Value, ir.Value] = {}  # the GPU's addresses of inputs and weights
+        aliasing.verify_updates(main)
         _, self.inputs, self.shapes, self.weights = functions.body(entry).arguments
 
     def translate(self) -> None:
@@ -186,9 +189,22 @@ class _Host:
         self.services.ask(request, pointer, source.pointer, source.bytes)
 
     def func_return(self, operation: ir.Operation) -> None:
-        for number, buffer in enumerate(self.operands(operation)):
-            if not isinstance(buffer, HostBuffer):
-                raise Error("can only return tensors")
+        results, targets = self.operands(operation), aliasing.updates(self.main)
+        if not all(isinstance(buffer, HostBuffer) for buffer in results):
+            raise Error("can only return tensors")
+        inputs, names = functions.body(self.main).arguments, functions.names(self.main, "arg")
+        updates = [Update(names[i], self.values[inputs[i]], results[n]) for n, i in targets.items()]
+        outputs = [buffer for number, buffer in enumerate(results) if number not in targets]
+        for update in updates:
+            update.require_same_sizes(self.services)
+        if USES_GPU in self.main.parent.attributes:
+            self.set_outputs([*outputs, *(update.new for update in updates)])
+        else:
+            self.set_outputs(outputs)  # first, since one may be an input that is about to change
+            write_back(self.services, updates)
+
+    def set_outputs(self, outputs: Sequence[HostBuffer]) -> None:
+        for number, buffer in enumerate(outputs):
             if buffer.is_on_gpu:
                 self.services.ask(Request.OUTPUT, number, buffer.pointer, *buffer.shape)
                 continue

@@ -11,7 +11,7 @@ import numpy as np
 
 from pir.errors import Error
 from pir.runtime.artifact import DTYPES, Input
-from pir.runtime.gpu.driver import Driver
+from pir.runtime.gpu.driver import Copy, Driver
 
 _NAME = b"dltensor"
 _HOSTS = (1, 3)  # the devices for plain and for pinned memory
@@ -113,6 +113,13 @@ class DeviceArray:
                 self._driver.wait_for_all_streams()
             self._driver.download(array.ctypes.data, self._address, array.nbytes)
         return array
+
+    def _copy_into(self, target: np.ndarray | Borrowed) -> None:
+        """Starts the copy. The driver must be current."""
+        if isinstance(target, np.ndarray):
+            self._driver.download(target.ctypes.data, self._address, target.nbytes)
+        elif target.nbytes:
+            self._driver.run(Copy(target.address, self._address, target.nbytes))
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._driver.dlpack_device

@@ -1,6 +1,7 @@
 """Makes the calls of a model for a GPU, one at a time. Those that repeat become CUDA graphs."""
 
 import ctypes
+import dataclasses
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from pir.errors import Error
-from pir.runtime.artifact import DTYPES, Artifact, Input
+from pir.runtime.artifact import DTYPES, Artifact, Input, Output
 from pir.runtime.binding import Timing
 from pir.runtime.engine import Engine
 from pir.runtime.gpu import dlpack
@@ -28,18 +29,27 @@ Inputs: TypeAlias = Sequence[np.ndarray | Borrowed]
 Timings: TypeAlias = "ctypes.Array[Timing] | None"
 
 
+def with_updates_as_outputs(artifact: Artifact) -> Artifact:
+    """Code for a GPU gives the new values of the inputs that it updates after its outputs."""
+    inputs = {spec.name: spec for spec in artifact.inputs}
+    new = [Output(name, inputs[name].dtype, len(inputs[name].shape)) for name in artifact.updated]
+    return dataclasses.replace(artifact, outputs=(*artifact.outputs, *new))
+
+
 class GpuEngine:
     def __init__(self, artifact: Artifact, host: Engine, memory_limit: int) -> None:
         self._artifact, self._host = artifact, host
         self._device = Device(artifact, host.find, memory_limit)
         self._driver, self._lock = self._device.driver, threading.Lock()
         self._recordings = deque[Recording](maxlen=_MOST_RECORDINGS)  # the latest used comes first
+        names = [spec.name for spec in artifact.inputs]
+        self._updated = [names.index(name) for name in artifact.updated]
 
     def adopt(self, spec: Input, value: Any) -> Any:
         return dlpack.borrow(self._driver, spec, value)
 
     def run(self, inputs: Inputs, timings: Timings = None) -> list[Any]:
-        return self._take_turn(lambda: self._call(inputs, timings))
+        return self._take_turn(lambda: self._write_back(inputs, self._call(inputs, timings)))
 
     def to_device(self, array: np.ndarray, dtype: str) -> DeviceArray:
         def upload() -> DeviceArray:
@@ -84,6 +94,18 @@ class GpuEngine:
         finally:
             if not self._device.arena.reset():
                 self._recordings.clear()  # their addresses are gone
+
+    def _write_back(self, inputs: Inputs, results: list[Any]) -> list[Any]:
+        """Copies the last results into the updated inputs, and gives the others."""
+        count = len(results) - len(self._updated)
+        for position, new in zip(self._updated, results[count:], strict=True):
+            if isinstance(new, DeviceArray):
+                new._copy_into(inputs[position])
+            else:
+                np.copyto(inputs[position], new)  # type: ignore[arg-type]
+        if self._updated:
+            self._driver.wait()
+        return results[:count]
 
     def _run_host_function(self, call: Call, inputs: Inputs, timings: Timings) -> None:
         server, sizes = Server(call.serve), [size for x in inputs for size in x.shape]

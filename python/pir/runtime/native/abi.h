@@ -40,7 +40,7 @@ struct PirCall {
    * from outside the arena, so that `set_output` can hand it to the caller without a copy. */
   void *(*allocate)(PirCall *, int64_t element_bytes, int64_t rank, const int64_t *shape,
                     int64_t is_output);
-  /* Both ignore pointers that `allocate` did not return: inputs, weights and null. */
+  /* Both ignore pointers that have no count: weights, null, and inputs that are not borrowed. */
   void (*retain)(PirCall *, void *);
   void (*release)(PirCall *, void *);
 
@@ -67,9 +67,24 @@ struct PirCall {
    * string of JSON that says what to do, then the address and bytes of what is sent and of what
    * is received. Only sharded programs use it. */
   PirKernel collective;
+
+  /* Memory for a tensor that starts with the first `kept_bytes` of `data`, with a new reference.
+   * It is `data` itself if the caller is done with it, holds its only reference, and it has room.
+   * A copy that grows gets room to spare, so that appending takes amortised constant time. */
+  void *(*take_over)(PirCall *, void *data, int64_t kept_bytes, int64_t is_done,
+                     int64_t element_bytes, int64_t rank, const int64_t *shape);
+  /* Counts references to an input that the call updates, from 1, so that it can be taken over. */
+  void (*borrow)(PirCall *, void *data, int64_t bytes);
+  /* `data` if it is `target` or came from `allocate`, and else a copy of it, which writing into
+   * inputs cannot change. */
+  const void *(*set_aside)(PirCall *, const void *target, const void *data, int64_t bytes);
+  /* Does nothing after a failure, or if both addresses are the same. */
+  void (*copy)(PirCall *, void *to, int64_t offset, const void *from, int64_t bytes);
 };
 
-/* The symbol `pir_main`. `shapes` holds every size of every input, in order. Returns `status`. */
+/* The symbol `pir_main`. `shapes` holds every size of every input, in order. Returns `status`.
+ * An input that the model updates must be writable, and overlap no other input. A model for a GPU
+ * writes into no input: the new values are further outputs, which its caller copies. */
 typedef int64_t (*PirMain)(PirCall *, const void *const *inputs, const int64_t *shapes,
                            const void *const *weights);
 

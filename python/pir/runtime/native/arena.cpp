@@ -63,6 +63,26 @@ char *Arena::allocate_output(size_t bytes) {
   return data;
 }
 
+char *Arena::allocate_to_grow(size_t bytes) {
+  // Near the limit, spare room could take what a later tensor needs.
+  bool has_room = bytes <= (limit_ - charged_) / 8;
+  return allocate(has_room ? bytes + bytes / 2 : bytes);
+}
+
+void Arena::borrow(char *data, size_t bytes) {
+  blocks_.insert(first_from(blocks_, data), {data, bytes, 1, false, true});
+}
+
+bool Arena::owns(const void *data) {
+  auto block = find(data);
+  return block != blocks_.end() && !block->is_borrowed;
+}
+
+bool Arena::is_unshared(const void *data, size_t bytes) {
+  auto block = find(data);
+  return block != blocks_.end() && block->references == 1 && block->bytes >= bytes;
+}
+
 char *Arena::scratch(size_t threads, size_t bytes_each) {
   if (bytes_each > limit_ / threads)
     throw OverLimit();
@@ -93,7 +113,7 @@ void Arena::release(const void *data) {
   if (block->is_output) {
     output_pool::give_back(block->data);
     charged_ -= block->bytes;
-  } else {
+  } else if (!block->is_borrowed) {
     add_hole({block->data, block->bytes});
   }
   blocks_.erase(block);

@@ -18,6 +18,8 @@ public:
   // These throw `OverLimit` or `std::bad_alloc`.
   char *allocate(size_t bytes);
   char *allocate_output(size_t bytes);
+  char *allocate_to_grow(size_t bytes); // with room to spare, if the limit allows
+  void borrow(char *data, size_t bytes); // the caller's memory, which is counted but never freed
   // Each thread's part starts `scratch_stride()` after the last. It moves only to grow, so it
   // stays in that thread's cache.
   char *scratch(size_t threads, size_t bytes_each);
@@ -25,6 +27,9 @@ public:
 
   void retain(const void *data);
   void release(const void *data);
+  bool owns(const void *data);
+  // Whether `data` is a block of at least `bytes` that has only one reference.
+  bool is_unshared(const void *data, size_t bytes);
 
   // Takes an output block of at least `bytes` out of the arena's hands, if `data` is one. The
   // caller must return it to the output pool, but not before the call ends.
@@ -39,6 +44,7 @@ private:
     size_t bytes;
     int32_t references;
     bool is_output;
+    bool is_borrowed = false;
   };
   struct Hole {
     char *data;

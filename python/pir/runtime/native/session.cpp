@@ -26,7 +26,11 @@ Session::Session(Engine &engine)
               service<&Session::require>,
               service<&Session::set_output>,
               service<&Session::device>,
-              service<&Session::collective>},
+              service<&Session::collective>,
+              service<&Session::take_over>,
+              service<&Session::borrow>,
+              service<&Session::set_aside>,
+              service<&Session::copy>},
       engine_(engine), arena_(engine.memory_limit), results_(engine.result_slots),
       outputs_(engine.outputs) {}
 
@@ -149,6 +153,38 @@ void Session::collective(const int64_t *arguments) {
   if (!engine_.collective || engine_.collective(arguments))
     fail(PIR_COLLECTIVE_FAILED);
   set_float_mode(kKernelFloatMode);
+}
+
+void *Session::take_over(void *data, int64_t kept_bytes, int64_t is_done, int64_t element_bytes,
+                         int64_t rank, const int64_t *shape) {
+  int64_t bytes = tensor_bytes(element_bytes, rank, shape);
+  void *taken = nullptr;
+  with_memory(bytes, [&] {
+    if (is_done && arena_.is_unshared(data, bytes)) {
+      arena_.retain(taken = data);
+      return;
+    }
+    bool outgrows = is_done && 0 < kept_bytes && kept_bytes < bytes;
+    taken = outgrows ? arena_.allocate_to_grow(bytes) : arena_.allocate(bytes);
+    copy(taken, 0, data, std::min(kept_bytes, bytes));
+  });
+  return taken;
+}
+
+void Session::borrow(void *data, int64_t bytes) {
+  if (bytes > 0)
+    with_memory(0, [&] { arena_.borrow(static_cast<char *>(data), bytes); });
+}
+
+const void *Session::set_aside(const void *target, const void *data, int64_t bytes) {
+  if (data == target || arena_.owns(data))
+    return data;
+  return take_over(const_cast<void *>(data), bytes, false, 1, 1, &bytes);
+}
+
+void Session::copy(void *to, int64_t offset, const void *from, int64_t bytes) {
+  if (!failed() && static_cast<char *>(to) + offset != from)
+    std::copy_n(static_cast<const char *>(from), bytes, static_cast<char *>(to) + offset);
 }
 
 // The first failure wins.

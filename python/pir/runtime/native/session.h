@@ -36,6 +36,11 @@ private:
                   const int64_t *shape);
   int64_t device(int64_t request, int64_t count, const int64_t *words);
   void collective(const int64_t *arguments);
+  void *take_over(void *data, int64_t kept_bytes, int64_t is_done, int64_t element_bytes,
+                  int64_t rank, const int64_t *shape);
+  void borrow(void *data, int64_t bytes);
+  const void *set_aside(const void *target, const void *data, int64_t bytes);
+  void copy(void *to, int64_t offset, const void *from, int64_t bytes);
 
   // Turns a method into a field of `PirCall`.
   template <auto method, class... Arguments>
