@@ -14,7 +14,8 @@ from pir.runtime.artifact import Artifact
 
 def artifact(value, kilobytes=1):
     weight = np.full(kilobytes * 1024, value, np.uint8)
-    return Artifact(bytes([value]), (), (), (weight,), (), (), "x86_64", (), {})
+    empty = dict.fromkeys(["inputs", "outputs", "checks", "launches", "cpu_features"], ())
+    return Artifact(library=bytes([value]), weights=(weight,), machine="", metadata={}, **empty)
 
 
 def fetched(key):

@@ -2,17 +2,22 @@
 
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import paddle
+import pytest
 
 import pir
 
+from .c_api import client
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 DIGITS = EXAMPLES / "digits"
+JNA = Path("/usr/share/java/jna.jar")
 
 
 def test_digits_gives_paddles_answers():
@@ -29,6 +34,18 @@ def test_digits_gives_paddles_answers():
     assert right >= 190
     assert f"{right} of 200 held-out digits" in printed
     assert f"{expected[0].argmax()} ({expected[0].max():.1%})" in printed
+
+
+@pytest.mark.skipif(not (shutil.which("javac") and JNA.exists()), reason="needs a JDK and JNA")
+def test_java_reads_the_digits_as_python_does(tmp_path):
+    table = np.loadtxt(DIGITS / "held_out.csv", np.float32, delimiter=",")
+    model = pir.compile(pir.load(DIGITS / "model"))
+    right = np.sum(model(table[:, 1:].reshape(-1, 1, 8, 8) / 16)[0].argmax(1) == table[:, 0])
+    model.save(tmp_path / "digits.pirx")
+    options = "-cp", JNA, f"-Djna.library.path={client.prefix()}/lib", "-XX:TieredStopAtLevel=1"
+    arguments = EXAMPLES / "java/ReadDigits.java", tmp_path / "digits.pirx", DIGITS / "held_out.csv"
+    printed = subprocess.check_output(["java", *options, *arguments], text=True)
+    assert printed == f"{right} of 200 held-out digits are right\n"
 
 
 def test_training_passes_95_percent():

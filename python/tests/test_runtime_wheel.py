@@ -45,6 +45,8 @@ def test_the_wheel_is_small_and_runs_a_model_with_only_numpy(tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         assert sum(file.file_size for file in archive.filelist) < 1_000_000
         archive.extractall(site := tmp_path / "site")
+    for name in "include/pir.h", "lib/libpir.so", "lib/pkgconfig/pir.pc", "lib/cmake/pir":
+        assert (site / "pir/_built" / name).exists()
     (metadata,) = site.glob("*.dist-info/METADATA")
     needs = email.message_from_string(metadata.read_text()).get_all("Requires-Dist")
     assert [need for need in needs if "extra" not in need] == ["numpy>=2"]

@@ -1,4 +1,4 @@
-"""Fuzzes the reader of `.pirx` files. It never loads their code, which is trusted by design."""
+"""Fuzzes Python's reading of `.pirx` files, which relies on what the native reader accepts."""
 
 import dataclasses
 import struct
@@ -15,13 +15,13 @@ import numpy as np
 with atheris.instrument_imports(include=["pir.runtime"]):
     from pir.runtime import pirx
 
-from harness import DIGITS, fuzz
+from harness import DIGITS, ROOT, fuzz
 from json_edits import edited
 
 import pir
 from pir.runtime.artifact import PTX
 
-STAMP_BYTES, PREAMBLE_BYTES, PAGE = 16, 40, 4096  # as in docs/deploying.md
+STAMP_BYTES, PREAMBLE_BYTES, PAGE = 16, 40, 4096  # as in docs/pirx.md
 
 
 def read(path: Path) -> None:
@@ -40,6 +40,7 @@ def seeds() -> Iterator[bytes]:
         for gpu, ranks in ((None, 1), (images, 2)):
             pirx.write(path, dataclasses.replace(small, gpu=gpu, ranks=ranks))
             yield path.read_bytes()
+    yield from map(Path.read_bytes, ROOT.glob("python/tests/stored/*/*.pirx"))
 
 
 def mutate(data: bytes, most_bytes: int, seed: int) -> bytes:
@@ -49,7 +50,7 @@ def mutate(data: bytes, most_bytes: int, seed: int) -> bytes:
         return atheris.Mutate(data, most_bytes)
     header_bytes, library_bytes, weight_bytes = struct.unpack_from("<QQQ", data, STAMP_BYTES)
     header = edited(data[PREAMBLE_BYTES:][:header_bytes], most_bytes, random)
-    library, weights = bytes(min(library_bytes, PAGE)), bytes(min(weight_bytes, PAGE))
+    library, weights = bytes(min(library_bytes, 16 * PAGE)), bytes(min(weight_bytes, PAGE))
     body = struct.pack("<QQQ", len(header), len(library), len(weights)) + header + library
     body += bytes(-(STAMP_BYTES + len(body)) % PAGE) + weights
     return (data[: STAMP_BYTES - 4] + struct.pack("<I", zlib.crc32(body)) + body)[:most_bytes]

@@ -40,7 +40,7 @@ class Command(argparse.ArgumentParser):
 
     def add_compiler_options(self) -> None:
         self.add_argument(
-            "--target", help="cpu (the default), cpu:<LLVM CPU name>, cuda, cuda:emulate, ..."
+            "--target", help="cpu (the default), cpu:x86-64-v3,x86-64-v4,aarch64, cuda, ..."
         )
         self.add_argument(
             "--plain", action="store_true", help="compile without fusion, vectors or threads"

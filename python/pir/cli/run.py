@@ -38,6 +38,8 @@ def _check_options(options: argparse.Namespace) -> None:
         raise Error(f"the report must be an .html file, not '{options.report}'")
     if options.report and not (options.target or "cpu").startswith("cpu"):
         raise Error("--report only describes models for a CPU")
+    if options.report and "," in (options.target or ""):
+        raise Error("--report describes the code for one CPU, but the target names several")
     if options.seed and options.seed < 0:
         raise Error(f"the seed must not be negative, but is {options.seed}")
 

@@ -6,7 +6,6 @@ from pir.errors import Error, check
 from pir.ir import functions
 
 UPDATES = "pir.updates"  # on the main function's result: the name of the input that receives it
-IN_PLACE = "pir.in_place"  # on a module whose code needs the services for writing in place
 
 
 def updates(function: ir.Operation) -> dict[int, int]:

@@ -51,6 +51,15 @@ class Target:
         return "+".join((self.cpu, *self.extensions))
 
     @property
+    def family_names(self) -> tuple[str, ...]:
+        """The first is for users, to whom LLVM's "generic" would say little."""
+        return (self.machine, self.cpu) if self.cpu == "generic" else (self.cpu,)
+
+    @property
+    def public_name(self) -> str:
+        return "+".join((self.family_names[0], *self.extensions))
+
+    @property
     def microkernels(self) -> list[Microkernel]:
         """The best one first."""
         return [k for k in _of_family(self) if k.feature in ("", *self.features, *self.extensions)]
@@ -134,7 +143,7 @@ def target_named(cpu: str) -> Target:
             if target.machine == platform.machine() and set(target.features) <= set(cpu_features()):
                 return target
         raise Error(f"cannot compile for a {platform.machine()} machine")
-    if found := [target for target in TARGETS if target.cpu == cpu]:
+    if found := [target for target in TARGETS if cpu in target.family_names]:
         return found[0]
     if (assembly := _probe("x86_64", cpu)) is not None:
         return AVX512 if "zmm" in assembly else AVX2 if "vpaddb\t%ymm" in assembly else SSE2
@@ -147,7 +156,7 @@ def target_named(cpu: str) -> Target:
 def extended_target(cpu: str) -> Target:
     """The same, with every extension that this CPU has. A family's own name implies none."""
     target = target_named(cpu)
-    if "+" in cpu or cpu in (each.cpu for each in TARGETS):
+    if "+" in cpu or any(cpu in each.family_names for each in TARGETS):
         return target
     optional = [kernel for kernel in _of_family(target) if kernel.llvm_feature]
     if cpu == "native":

@@ -14,8 +14,8 @@ from mlir import ir
 from pir import _collector_paused
 from pir.contract import aliasing
 from pir.contract.backends import CPU, Backend
-from pir.contract.targets import needed_target
-from pir.driver import cache, resuming, units
+from pir.contract.targets import extended_target, needed_target
+from pir.driver import cache, resuming, units, variants
 from pir.driver.updating import mark_updates
 from pir.errors import Error, check
 from pir.frontend.program import Program, check_program
@@ -93,9 +93,10 @@ def compile(
 ) -> Model:
     """Compiles a program once, for every size that its inputs may have.
 
-    `target` is "cpu", for this machine, "cpu:<LLVM CPU name>", "cuda", "cuda:sm_80", "cuda:sm_90"
-    or "cuda:emulate"; those for GPUs may end in "+tf32". `shapes` fixes sizes of inputs;
-    None leaves one open. `optimize=False` takes the plain path: no fusion, vectors or threads.
+    `target` is "cpu", for this machine, "cpu:<LLVM CPU name>", several as in
+    "cpu:x86-64-v3,x86-64-v4,aarch64", or "cuda", "cuda:sm_80", "cuda:sm_90" or "cuda:emulate";
+    those for GPUs may end in "+tf32". `shapes` fixes sizes of inputs; None leaves one open.
+    `optimize=False` takes the plain path: no fusion, vectors or threads.
     `updates` maps inputs to the outputs that a call writes into them, and does not return.
     `winograd=False` computes convolutions directly, so that an input only affects its windows.
     `precision` is the arithmetic of products with weights: "float32", "bfloat16" or "int8".
@@ -131,9 +132,16 @@ def write_artifacts(
     return artifact
 
 
-def build_artifacts(
+def build_artifacts(program: Program, target: str = "cpu", **options: Any) -> Iterator[Artifact]:
+    """An artifact for each rank, with a variant for each of the target's CPUs."""
+    check_program(program)
+    by_backend = [_build_ranks(program, each, **options) for each in backends_named(target)]
+    return map(variants.joined, zip(*by_backend, strict=True))
+
+
+def _build_ranks(
     program: Program,
-    target: str = "cpu",
+    backend: Backend,
     *,
     shapes: Mapping[str, Sequence[int | None]] | None = None,
     updates: Mapping[str, str] | None = None,
@@ -147,8 +155,6 @@ def build_artifacts(
     every_rank: bool = True,
 ) -> Iterator[Artifact]:
     """An artifact for each rank, all with one library. Without `reuse`, every phase runs."""
-    check_program(program)
-    backend = backend_named(target)
     choices = _Choices(backend, optimize, winograd, precision, weights, check_accuracy)
     source, program = program._source, program.clone()
     with session():
@@ -190,13 +196,21 @@ def check_narrowing(precision: str, weights: str) -> None:
     check_storage(weights)
 
 
-def backend_named(target: str) -> Backend:
-    kind = str(target).partition(":")[0]
+def backends_named(target: str) -> list[Backend]:
+    kind, colon, cpus = str(target).partition(":")
     if kind.startswith("cuda"):
-        return CudaBackend.named(target)
+        return [CudaBackend.named(target)]
     if kind != "cpu":
         raise Error(f"unknown target '{target}'; the targets are cpu, cpu:<LLVM CPU name> and cuda")
-    return CpuBackend.named(target)
+    names = cpus.split(",") if colon else ["native"]
+    return list(dict.fromkeys(CpuBackend(extended_target(name.strip())) for name in names))
+
+
+def backend_named(target: str) -> Backend:
+    """For what measures or plans, which holds only for one CPU."""
+    backend, *others = backends_named(target)
+    check(not others, f"samples and plans are for one CPU, but '{target}' names several")
+    return backend
 
 
 def _build(
@@ -233,7 +247,6 @@ def _build(
             prepared = prepare(weights)  # while other processes compile kernels
             object_files = [host_code, *kernel_code()]
         checks = tuple(message.value for message in tables[abi.CHECKS])
-        writes_in_place = aliasing.IN_PLACE in tables
         labels = [[name.value for name in label] for label in tables[abi.LAUNCHES]]
     images = device.images()
     code = Artifact(
@@ -243,12 +256,12 @@ def _build(
         weights=(*prepared, *images),
         checks=checks,
         launches=tuple(Launch(kernel, tuple(layers)) for kernel, *layers in labels),
+        cpu=target.public_name,
         machine=target.machine,
         cpu_features=(*target.features, *target.extensions),
         metadata={},
         gpu=device.gpu,
         updated=tuple(inputs[position].name for position in updates.values()),
-        writes_in_place=writes_in_place,
     )
     return code, lambda others: dataclasses.replace(code, weights=(*prepare(others), *images))
 

@@ -68,13 +68,14 @@ class Loader:
         if not os.path.lexists(path) or self._config._print_ir:
             return None
         try:
-            artifact = pirx.read(path)  # whose code runs only once it is known to be the right one
+            file = pirx.File.read(path)  # whose code runs only once it is known to be the right one
+            artifact = file.artifact
             with in_file(path):
                 if artifact.source != self._source:
                     raise Error(f"was not made from {program.name} and its weights as they are now")
                 if bool(artifact.gpu) != self._config.use_gpu():
                     raise Error(f"is {'' if artifact.gpu else 'not '}for a GPU, unlike the Config")
-                return Model(artifact, self._threads)
+                return Model(file, self._threads)
         except Error as error:
             if not _has_compiler():
                 raise Error(f"{error}; make it again with pir-compile") from None

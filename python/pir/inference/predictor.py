@@ -84,7 +84,9 @@ class Predictor:
         outputs = model(*inputs)
         if self._profiler:
             self._profiler.count_run(time.perf_counter() - start)
-        is_repeatable = not (model._draws or any(handle._is_shared for handle in self._inputs))
+        is_repeatable = not (
+            model._artifact.draws or any(handle._is_shared for handle in self._inputs)
+        )
         for index, (handle, array) in enumerate(zip(self._outputs, outputs, strict=True)):
             handle._hold(array, partial(_output, model, inputs, index) if is_repeatable else None)
         if (input_bytes := sum(array.nbytes for array in inputs)) > self._most_input_bytes:

@@ -4,8 +4,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-MAX_RANK = 32
-MAX_SIZE = 2**31 - 2
 PTX = "ptx"
 
 _NUMPY_NAMES = (
@@ -75,28 +73,75 @@ class Gpu:
     on_cpu: tuple[OnCpu, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Artifact:
-    """A compiled model. `native/abi.h` says how `library` refers to the tables here."""
+@dataclass(frozen=True)
+class Repacked:
+    """The matrix of a stored weight, cut into other panels."""
+
+    source: int
+    panels: int
+    width: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Variant:
+    """The code for one kind of CPU. `native/abi.h` says how it refers to the tables here."""
 
     library: bytes = field(repr=False)
-    inputs: tuple[Input, ...]
-    outputs: tuple[Output, ...]
-    weights: tuple[np.ndarray, ...] = field(repr=False)
     checks: tuple[str, ...]  # messages, in which {0} and {1} stand for the two values
     launches: tuple[Launch, ...]
     machine: str  # as `platform.machine()`
     cpu_features: tuple[str, ...]  # as in /proc/cpuinfo
-    metadata: dict[str, str]
-    # Of a sharded program: whose blocks `weights` holds, and how many processes run it.
-    rank: int = 0
-    ranks: int = 1
-    gpu: Gpu | None = None
-    updated: tuple[str, ...] = ()  # the inputs that a call writes into
-    writes_in_place: bool = False  # so that runtimes without those services refuse the file
-    source: str = ""  # the fingerprint of the files that the program was loaded from
+    cpu: str = ""  # as users name it
 
     def place(self, label: int) -> str:
         """What to add to the message of a launch that failed."""
         layers = self.launches[label].layers if 0 <= label < len(self.launches) else ()
         return f" (in {', '.join(layers)})" if layers else ""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fallback(Variant):
+    """For CPUs that cannot run the variants before it."""
+
+    weights: tuple[int | Repacked, ...]  # among the artifact's `stored_weights`
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Artifact(Variant):
+    """A compiled model, which is also the best of its variants."""
+
+    inputs: tuple[Input, ...]
+    outputs: tuple[Output, ...]
+    weights: tuple[np.ndarray, ...] = field(repr=False)
+    metadata: dict[str, str]
+    fallbacks: tuple[Fallback, ...] = ()
+    fallback_weights: tuple[np.ndarray, ...] = field(default=(), repr=False)  # which only they need
+    # Of a sharded program: whose blocks `weights` holds, and how many processes run it.
+    rank: int = 0
+    ranks: int = 1
+    gpu: Gpu | None = None
+    updated: tuple[str, ...] = ()  # the inputs that a call writes into
+    source: str = ""  # the fingerprint of the files that the program was loaded from
+
+    @property
+    def variants(self) -> tuple[Variant, ...]:
+        return self, *self.fallbacks
+
+    @property
+    def stored_weights(self) -> tuple[np.ndarray, ...]:
+        return self.weights + self.fallback_weights
+
+    @property
+    def draws(self) -> bool:
+        return self.inputs[-1:] == (RANDOM_KEY,)
+
+    @property
+    def callers_inputs(self) -> tuple[Input, ...]:
+        return self.inputs[:-1] if self.draws else self.inputs
+
+    @property
+    def results(self) -> tuple[Output, ...]:
+        """What the code gives. On a GPU, the new values of updated inputs follow the outputs."""
+        inputs = {spec.name: spec for spec in self.inputs}
+        updated = (inputs[name] for name in self.updated if self.gpu)
+        return *self.outputs, *(Output(x.name, x.dtype, len(x.shape)) for x in updated)

@@ -1,32 +1,54 @@
-"""The declarations of `native/api.h`, for ctypes."""
+"""The declarations of `native/pir.h` and `native/hosting.h`, for ctypes."""
 
 import ctypes
-from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_void_p
+from collections.abc import Callable
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_void_p
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 import pir._built
+from pir.errors import Error
 from pir.runtime import headers
 
-Collective = ctypes.CFUNCTYPE(c_int, POINTER(c_int64))
+PREFIX = Path(pir._built.__file__).parent  # under which the C library is installed
+MAX_RANK = headers.constant("pir.h", "PIR_MAX_RANK")
+Dtype = headers.enumeration("pir.h", "PirDtype", "PIR_")
 
 
-class EngineOptions(ctypes.Structure):
+class Options(ctypes.Structure):
     _fields_ = (
-        ("library", c_char_p),
-        ("library_bytes", c_int64),
-        ("weights", POINTER(c_int64)),
-        ("outputs", c_int64),
-        ("output_ranks", POINTER(c_int64)),
-        ("output_element_bytes", POINTER(c_int64)),
-        ("labels", c_int64),
+        ("struct_bytes", c_size_t),
         ("threads", c_int64),
         ("memory_limit", c_int64),
         ("timeout", c_double),
-        ("collective", Collective),
+        ("seed", ctypes.c_uint64),
+        ("has_seed", c_int32),
+        ("map_weights", c_int32),
+        ("cpu", c_char_p),
     )
 
 
-Status = headers.enumeration("api.h", "PirStatus", "PIR_")
+class Tensor(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("bytes", c_size_t),
+        ("dtype", c_int32),
+        ("rank", c_int32),
+        ("shape", c_int64 * MAX_RANK),
+    )
+
+
+class Parts(ctypes.Structure):
+    _fields_ = (
+        ("header", c_void_p),
+        ("header_bytes", c_size_t),
+        ("code", c_void_p),
+        ("code_bytes", c_size_t),
+        ("weights", c_void_p),
+        ("weight_bytes", c_size_t),
+    )
 
 
 class Timing(ctypes.Structure):
@@ -38,24 +60,88 @@ class Timing(ctypes.Structure):
     )
 
 
+Collective = ctypes.CFUNCTYPE(c_int, POINTER(c_int64))
 Interrupted = ctypes.CFUNCTYPE(c_int)
 
-library = ctypes.CDLL(str(Path(pir._built.__file__).with_name("libpir_runtime.so")))
+
+class Hooks(ctypes.Structure):
+    _fields_ = (
+        ("timings", POINTER(Timing)),
+        ("interrupted", Interrupted),
+        ("device", c_void_p),
+        ("key", c_void_p),
+    )
 
 
-def declare(name: str, result: type | None, *arguments: type) -> None:
+library = ctypes.CDLL(
+    str(PREFIX / "lib" / f"libpir.so.{headers.constant('pir.h', 'PIR_ABI_VERSION')}")
+)
+
+
+class Handle(c_void_p):
+    """A native object, which a function fills in. It is freed with the last reference to it."""
+
+    def __init__(self, free: Callable[[int | None], None], *keeps: object) -> None:
+        super().__init__()
+        self._free, self._keeps = free, keeps
+
+    def __del__(self) -> None:
+        self._free(self.value)
+
+
+class NativeMemory:
+    """The base of an array whose memory belongs to the native library."""
+
+    __slots__ = ("__array_interface__", "_owner")
+
+    def __init__(
+        self, owner: Handle, address: int, dtype: np.dtype, shape: Any, *, is_writable: bool
+    ) -> None:
+        self._owner = owner
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (address, not is_writable),
+            "typestr": dtype.str,
+            "shape": tuple(shape),
+        }
+
+
+def _declare(name: str, result: type | None, *arguments: type) -> None:
     function = getattr(library, name)
     function.restype, function.argtypes = result, arguments
 
 
-declare("pir_engine_create", c_void_p, POINTER(EngineOptions), c_char_p, c_int64)
-declare("pir_engine_destroy", None, c_void_p)
-declare("pir_engine_find", c_void_p, c_void_p, c_char_p)
-declare("pir_session_use_device", None, c_void_p, c_void_p)
-declare("pir_session_create", c_void_p, c_void_p)
-declare("pir_session_destroy", None, c_void_p)
-declare("pir_session_results", POINTER(c_int64), c_void_p)
-declare("pir_session_details", POINTER(c_int64), c_void_p)
-declare("pir_run", c_int64, c_void_p, c_char_p, c_char_p, c_void_p, c_void_p)
-declare("pir_output_free", None, c_void_p)
-declare("pir_output_trim", None)
+def _declare_fallible(name: str, *arguments: type) -> None:
+    """Its `PirError` is raised."""
+    _declare(name, c_void_p, *arguments)
+    getattr(library, name).errcheck = _raise_any
+
+
+def _raise_any(error: int | None, *_: object) -> None:
+    if error:
+        message = library.pir_error_message(error)
+        library.pir_error_free(error)
+        raise Error(message.decode(errors="surrogateescape"))  # as paths are
+
+
+_TENSORS = c_void_p, c_size_t
+_declare("pir_error_message", c_char_p, c_void_p)
+_declare("pir_error_free", None, c_void_p)
+_declare("pir_model_free", None, c_void_p)
+_declare("pir_buffer_free", None, c_void_p)
+_declare("pir_release_memory", None, c_void_p)
+_declare_fallible("pir_host_read_file", c_char_p, c_int32, POINTER(c_void_p))
+_declare_fallible("pir_host_file_parts", c_void_p, POINTER(Parts))
+_declare_fallible("pir_host_assemble_file", POINTER(Parts), c_void_p, POINTER(c_void_p))
+_declare("pir_host_free_file", None, c_void_p)
+_declare("pir_host_failed_download", c_char_p, c_char_p, c_size_t)
+_declare_fallible("pir_host_create_model", c_void_p, POINTER(Options), c_void_p, POINTER(c_void_p))
+_declare("pir_host_variant", c_size_t, c_void_p)
+_declare("pir_host_find", c_void_p, c_void_p, c_char_p)
+_declare_fallible("pir_host_check_types", c_void_p, *_TENSORS)
+_declare_fallible("pir_host_check_inputs", c_void_p, *_TENSORS)
+_declare_fallible("pir_host_draw_key", c_void_p, c_void_p)
+_declare_fallible("pir_host_run", c_void_p, *_TENSORS, *_TENSORS, POINTER(Hooks))
+_declare("pir_host_cpu_feature", c_char_p, c_size_t)
+_declare("pir_host_cap_cores", c_int64, c_char_p, c_int64)
+_declare("pir_host_cap_memory", c_int64, c_char_p, c_int64)

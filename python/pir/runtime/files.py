@@ -10,26 +10,18 @@ from collections.abc import Iterator
 from ctypes import c_int, c_long, c_size_t, c_void_p
 from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import numpy as np
 
 from pir.errors import Error
-
-M = TypeVar("M", bound=mmap.mmap)
+from pir.runtime.binding import library
 
 PARTIAL_NAME = re.compile(r"\.pir-[0-9a-f]{16}\.partial")  # of a file still being written
 
 _MAP_FIXED = 0x10
 _mmap = ctypes.CDLL(None, use_errno=True).mmap
 _mmap.restype, _mmap.argtypes = c_void_p, (c_void_p, c_size_t, c_int, c_int, c_int, c_long)
-
-_FAILED_DOWNLOADS = {
-    rb"version https://git-lfs": "is a Git LFS pointer; fetch the real file with `git lfs pull`",
-    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|\?xml)": (
-        "is a web page; the download fetched a page in place of the file"
-    ),
-}
 
 
 @contextlib.contextmanager
@@ -67,16 +59,16 @@ def map_file(path: Path) -> memoryview:
     """The bytes of a model's file. Call it `in_file`."""
     with _open_regular(path) as file:
         refuse_failed_download(file.peek())
-        return memoryview(map_whole(file, mmap.mmap))
+        return memoryview(_map_whole(file))
 
 
-def map_whole(file: BinaryIO, kind: type[M]) -> M:
+def _map_whole(file: BinaryIO) -> mmap.mmap:
     """Maps a file for reading, and keeps no descriptor, of which a process may have few.
 
     `mmap.mmap` would keep one, so it only reserves the addresses, and the file goes over them.
     """
     size = os.fstat(file.fileno()).st_size
-    mapping = kind(-1, size, flags=mmap.MAP_PRIVATE, prot=mmap.PROT_READ)
+    mapping = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE, prot=mmap.PROT_READ)
     address, flags = np.frombuffer(mapping, np.uint8).ctypes.data, mmap.MAP_SHARED | _MAP_FIXED
     if _mmap(address, size, mmap.PROT_READ, flags, file.fileno(), 0) != address:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
@@ -90,11 +82,8 @@ def bytes_of(array: np.ndarray) -> memoryview:
 
 def refuse_failed_download(start: bytes) -> None:
     """Names what stands in place of a file, given its first bytes."""
-    if not start:
-        raise Error("is empty")
-    for pattern, problem in _FAILED_DOWNLOADS.items():
-        if re.match(pattern, start):
-            raise Error(problem)
+    if problem := library.pir_host_failed_download(start, len(start)):
+        raise Error(problem.decode())
 
 
 @contextlib.contextmanager

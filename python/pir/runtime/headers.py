@@ -16,8 +16,13 @@ def field_names(header: str, struct: str) -> list[str]:
 
 def enumeration(header: str, name: str, prefix: str) -> Any:
     """The `IntEnum` for `typedef enum { ... } <name>;`, whose members lose their prefix."""
-    members = re.findall(rf"{prefix}(\w+)", _find(header, rf"enum \{{([^}}]*)\}} {name};"))
-    return enum.IntEnum(name, members, start=0)
+    body = _find(header, rf"enum \{{([^}}]*)\}} {name};")
+    members = re.findall(rf"{prefix}(\w+)(?: = (\d+))?", body)
+    return enum.IntEnum(name, [member for member, _ in members], start=int(members[0][1] or 0))
+
+
+def constant(header: str, name: str) -> int:
+    return int(_find(header, rf"#define {name} (\d+)"))
 
 
 @cache

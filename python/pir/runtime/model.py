@@ -1,10 +1,9 @@
 """A compiled model, ready to be called."""
 
-import dataclasses
-import math
+import ctypes
+import hashlib
 import numbers
 import os
-import random
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,18 +13,18 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pir.errors import Error
-from pir.runtime import host, mpi, pirx, weights
-from pir.runtime.artifact import RANDOM_KEY, Artifact, Input, OnCpu, Output
-from pir.runtime.binding import Timing
+from pir.runtime import host, mpi, pirx
+from pir.runtime.artifact import Artifact, Input, OnCpu, Output
+from pir.runtime.binding import Options, Timing
 from pir.runtime.engine import Engine
 from pir.runtime.files import in_file
 from pir.runtime.gpu.dlpack import DeviceArray
-from pir.runtime.gpu.engine import GpuEngine, with_updates_as_outputs
+from pir.runtime.gpu.engine import GpuEngine
 from pir.runtime.signature import Signature
 
 T = TypeVar("T")
 
-_NO_MEMORY_LIMIT = 2**62
+_MOST_MEMORY = 2**62
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class LaunchTime:
 @dataclass(frozen=True)
 class Profile:
     seconds: float  # of the whole call
-    launches: tuple[LaunchTime, ...]  # in the order of `Artifact.launches`
+    launches: tuple[LaunchTime, ...]  # in the order of `Variant.launches`
 
 
 class Model:
@@ -51,46 +50,34 @@ class Model:
     `threads` is capped by the cores that the process may use, which is also the default.
     `memory_limit` (bytes; by default all that it may use) and `timeout` (seconds) bound each call.
     Random ops draw other numbers at each call. A `seed` makes that series of calls repeatable.
+    Of the code for several CPUs it takes the best that runs here, unless `cpu` names another.
     A model for a GPU also takes tensors that are there, by DLPack, and then gives `DeviceArray`s.
     """
 
     def __init__(
         self,
-        artifact: Artifact,
+        artifact: Artifact | pirx.File,
         threads: int | None = None,
         memory_limit: int | None = None,
         timeout: float | None = None,
         seed: int | None = None,
+        cpu: str | None = None,
     ) -> None:
-        _require_positive("threads", threads, numbers.Integral, "integer")
-        _require_positive("memory_limit", memory_limit, numbers.Integral, "number of bytes")
-        _require_positive("timeout", timeout, numbers.Real, "number of seconds")
-        self._options = threads, memory_limit, timeout, seed
-        self._keys = _source_of_keys(seed)
-        self._draws = artifact.inputs[-1:] == (RANDOM_KEY,)
-        host.require_cpu(artifact.machine, artifact.cpu_features)
+        self._options = threads, memory_limit, timeout, seed, cpu
+        options = _native_options(*self._options)
+        file = artifact if isinstance(artifact, pirx.File) else pirx.File.of(artifact)
+        self._artifact = artifact = file.artifact
         cores = host.usable_cores()
         self._job = mpi.join(artifact.ranks) if artifact.ranks > 1 else None
         if self._job and self._job.rank != artifact.rank:
             raise Error(f"rank {self._job.rank} was given the weights of rank {artifact.rank}")
         threads = threads or (self._job.default_threads if self._job else cores)
-        self._threads = min(int(threads), cores)
-        self._artifact = dataclasses.replace(artifact, weights=weights.place(artifact.weights))
-        code = with_updates_as_outputs(self._artifact) if artifact.gpu else self._artifact
-        engine = Engine(
-            code,
-            self._threads,
-            min(int(memory_limit or host.usable_memory()), _NO_MEMORY_LIMIT),
-            float(timeout or math.inf),
-            self._job and self._job.collective,
-        )
-        gpu_limit = int(memory_limit or _NO_MEMORY_LIMIT)
-        self._gpu = GpuEngine(code, engine, gpu_limit) if artifact.gpu else None
-        self._engine = self._gpu or engine
-        self._squeezed = [(i, spec) for i, spec in enumerate(artifact.outputs) if spec.squeezed]
-        self._signature = Signature(
-            self.inputs, self._gpu.adopt if self._gpu else None, artifact.updated
-        )
+        self._threads = options.threads = min(int(threads), cores)
+        self._host = Engine(file, options, self._job and self._job.collective)
+        gpu_limit = options.memory_limit or _MOST_MEMORY
+        self._gpu = GpuEngine(artifact, self._host, gpu_limit) if artifact.gpu else None
+        self._engine = self._gpu or self._host
+        self._signature = Signature(artifact, self._host)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the code, the weights and the options as they were given."""
@@ -98,7 +85,7 @@ class Model:
 
     @property
     def inputs(self) -> tuple[Input, ...]:
-        return self._artifact.inputs[:-1] if self._draws else self._artifact.inputs
+        return self._artifact.callers_inputs
 
     @property
     def outputs(self) -> tuple[Output, ...]:
@@ -118,6 +105,11 @@ class Model:
         return self._threads
 
     @property
+    def cpu(self) -> str:
+        """Whose code it runs."""
+        return self._host.variant.cpu
+
+    @property
     def on_cpu(self) -> tuple[OnCpu, ...]:
         """What a model for a GPU leaves to the CPU, and why."""
         return self._artifact.gpu.on_cpu if self._artifact.gpu else ()
@@ -126,7 +118,8 @@ class Model:
         """Copies the NumPy arguments of a call to the GPU, where that call's results will stay."""
         if not self._gpu:
             raise Error("the model was compiled for the CPU, so it has no device")
-        given = zip(Signature(self.inputs).bind(arrays, named), self.inputs, strict=True)
+        self._host.check_types(inputs := self._signature.bind(arrays, named, updates=False))
+        given = zip(inputs, self.inputs, strict=True)
         return [self._gpu.to_device(array, spec.dtype) for array, spec in given]
 
     @property
@@ -135,24 +128,24 @@ class Model:
         return self._artifact.ranks
 
     def __call__(self, /, *arrays: Any, **named: Any) -> list[np.ndarray]:
-        outputs = self._run(arrays, named, self._engine.run)
-        for position, spec in self._squeezed:
-            shape = spec.final_shape((output := outputs[position]).shape)
-            if isinstance(output, DeviceArray):
-                output.shape = shape
-            else:
-                outputs[position] = output.reshape(shape)
-        return outputs
+        return self._run(arrays, named, self._engine.run)
 
     def _run(self, arrays: Any, named: Any, run: Callable[[list[np.ndarray]], T]) -> T:
-        if self._draws:
-            run = partial(self._run_with_key, run)
-        if self._job is None:
+        if not self._gpu and not self._job:
             return run(self._signature.bind(arrays, named))
-        return self._job.call(self._artifact, lambda: self._signature.bind(arrays, named), run)
+        # These have work to do before the native call, for which they need good inputs and the key.
+        bind = partial(self._checked_inputs, arrays, named)
+        if self._artifact.draws:
+            run = partial(self._run_with_key, run)
+        return self._job.call(self._artifact, bind, run) if self._job else run(bind())
+
+    def _checked_inputs(self, arrays: Any, named: Any) -> list[Any]:
+        inputs = self._signature.bind(arrays, named, self._gpu.adopt if self._gpu else None)
+        self._host.check(inputs)
+        return inputs
 
     def _run_with_key(self, run: Callable[[list[np.ndarray]], T], inputs: list[np.ndarray]) -> T:
-        key = np.array(self._keys.getrandbits(64) - 2**63, np.int64)
+        key = self._host.draw_key()
         if self._job:  # what every rank holds whole must be the same on all
             self._job.take_from_first_rank(key)
         return run([*inputs, key])
@@ -162,7 +155,7 @@ class Model:
         return self._run(arrays, named, self._profile)
 
     def _profile(self, inputs: list[np.ndarray]) -> Profile:
-        launches = self._artifact.launches
+        launches = self._host.variant.launches
         timings = (Timing * len(launches))()
         start = time.perf_counter()
         self._engine.run(inputs, timings)
@@ -191,27 +184,45 @@ def load(
     *,
     map_weights: bool = False,
     seed: int | None = None,
+    cpu: str | None = None,
 ) -> Model:
     """Loads a `.pirx` file. It holds native code: load only files that you trust.
 
     The weights are copied. With `map_weights`, all processes that load the file share them, but
     nothing may write into it while the model lives.
     """
-    owner, ranks = pirx.read_rank(path)
-    if ranks > 1 and owner == 0:
-        path = pirx.path_of_rank(path, mpi.join(ranks).rank)
-    artifact = pirx.read(path, map_weights=map_weights)
+    file = pirx.File.read(path, map_weights)
+    owner, ranks = file.artifact.rank, file.artifact.ranks
+    if ranks > 1 and owner == 0 and (rank := mpi.join(ranks).rank):
+        del file
+        file = pirx.File.read(path := pirx.path_of_rank(path, rank), map_weights)
     with in_file(path):
-        return Model(artifact, threads, memory_limit, timeout, seed)
+        return Model(file, threads, memory_limit, timeout, seed, cpu)
 
 
-def _source_of_keys(seed: int | None) -> random.Random:
-    """Without a seed it has no state, so forked processes do not repeat each other."""
-    if seed is None:
-        return random.SystemRandom()
+def _native_options(threads: Any, memory_limit: Any, timeout: Any, seed: Any, cpu: Any) -> Options:
+    """All but the threads, whose default depends on the model."""
+    _require_positive("threads", threads, numbers.Integral, "integer")
+    _require_positive("memory_limit", memory_limit, numbers.Integral, "number of bytes")
+    _require_positive("timeout", timeout, numbers.Real, "number of seconds")
+    if cpu is not None and not (isinstance(cpu, str) and cpu.isprintable()):
+        raise Error(f"cpu must be a name such as 'x86-64-v3', not {cpu!r}")
+    return Options(
+        struct_bytes=ctypes.sizeof(Options),
+        memory_limit=min(int(memory_limit or 0), _MOST_MEMORY),
+        timeout=float(timeout or 0),
+        seed=0 if seed is None else _seed_of_64_bits(seed),
+        has_seed=seed is not None,
+        cpu=None if cpu is None else cpu.encode(),
+    )
+
+
+def _seed_of_64_bits(seed: Any) -> int:
     if not isinstance(seed, numbers.Integral) or isinstance(seed, bool) or int(seed) < 0:
         raise Error(f"seed must be an integer of 0 or more, not {seed!r}")
-    return random.Random(int(seed))
+    if int(seed) < 2**64:
+        return int(seed)
+    return int.from_bytes(hashlib.blake2b(hex(seed).encode(), digest_size=8).digest())
 
 
 def _require_positive(name: str, value: Any, kind: type, description: str) -> None:

@@ -1,128 +1,109 @@
 """The JSON header of a `.pirx` file: all of an artifact but its code and its weights' values."""
 
+import ctypes
 import dataclasses
 import json
 import math
-import re
-import types
-import typing
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
-from pir.runtime import weights
-from pir.runtime.artifact import DTYPES, MAX_RANK, PTX, Artifact, Gpu, Input, Launch, Output
+import numpy as np
 
-_SOURCE = "pir.source"  # among the metadata, since older readers refuse a header with other keys
+from pir.errors import Error
+from pir.runtime.artifact import (
+    DTYPES,
+    Artifact,
+    Fallback,
+    Gpu,
+    GpuKernel,
+    Input,
+    Launch,
+    OnCpu,
+    Output,
+    Repacked,
+    Variant,
+)
+from pir.runtime.binding import Handle, NativeMemory, Parts
+from pir.runtime.weights import lay_out
 
-
-@dataclass(frozen=True)
-class _Weight:
-    dtype: str
-    shape: tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class _Header:
-    inputs: tuple[Input, ...]
-    outputs: tuple[Output, ...]
-    weights: tuple[_Weight, ...]
-    checks: tuple[str, ...]
-    launches: tuple[Launch, ...]
-    machine: str
-    cpu_features: tuple[str, ...]
-    metadata: dict[str, str]
-    # Left out of the file where they have these values.
-    rank: int = 0
-    ranks: int = 1
-    gpu: Gpu | None = None
-    updated: tuple[str, ...] = ()
-    writes_in_place: bool = False
+# The fields of an artifact that are keys of the header.
+_KEYS = ("inputs", "outputs", "updated", "metadata", "source", "rank", "ranks", "gpu")
 
 
 def encode(artifact: Artifact) -> bytes:
-    fields = _fields(artifact, _Header)
-    fields["weights"] = [_Weight(weight.dtype.name, weight.shape) for weight in artifact.weights]
-    if artifact.source:
-        fields["metadata"] = artifact.metadata | {_SOURCE: artifact.source}
-    return json.dumps(fields, default=_fields, separators=(",", ":")).encode()
+    header = {key: value for key, value in _fields(artifact).items() if key in _KEYS}
+    header["weights"] = [{"dtype": x.dtype.name, "shape": x.shape} for x in artifact.stored_weights]
+    header["variants"] = [
+        _encode_variant(artifact, [*range(len(artifact.weights))]),
+        *(_encode_variant(fallback, fallback.weights) for fallback in artifact.fallbacks),
+    ]
+    text = json.dumps(
+        header, default=_fields, separators=(",", ":"), sort_keys=True, ensure_ascii=False
+    )
+    try:
+        return text.encode()
+    except UnicodeEncodeError as error:
+        around = text[max(error.start - 20, 0) : error.end + 20]
+        raise Error(f"a model's names and metadata must be Unicode, unlike {around!a}") from None
 
 
-def _fields(record: Any, kind: Any = None) -> dict[str, Any]:
+def _encode_variant(variant: Variant, weights: Sequence[int | Repacked]) -> dict[str, Any]:
+    keys = "cpu", "machine", "cpu_features", "checks", "launches"
+    own = {key: getattr(variant, key) for key in keys}
+    return own | {"code_bytes": len(variant.library), "weights": weights}
+
+
+def _fields(record: Any) -> dict[str, Any]:
     """Leaves out those that have their defaults, which earlier releases may not know."""
     return {
         field.name: value
-        for field in dataclasses.fields(kind or record)
+        for field in dataclasses.fields(record)
         if (value := getattr(record, field.name)) != field.default
     }
 
 
-def decode(text: bytes, library: bytes, block: weights.Block) -> Artifact:
-    """Raises `ValueError` for a header that is malformed, or does not describe `block`."""
-    header: _Header = _convert(json.loads(text), _Header, "header")
-    if not 0 <= header.rank < header.ranks:
-        raise ValueError(f"there is no rank {header.rank} among {header.ranks}")
-    _check_tensors(header)
-    if (gpu := header.gpu) and gpu.images and not _are_images(gpu.images, len(header.weights)):
-        raise ValueError("it does not hold the GPU code that it lists")
-    offsets, size = weights.lay_out(
-        math.prod(spec.shape) * DTYPES[spec.dtype].itemsize for spec in header.weights
+def decode(parts: Parts, file: Handle) -> Artifact:
+    """The native library has checked the header. The weights stay in the `file`."""
+    header = _frozen(json.loads(ctypes.string_at(parts.header, parts.header_bytes)))
+    stored, code = _weights(header.pop("weights"), parts.weights, file), parts.code
+    variants = header.pop("variants")
+    for variant in variants:
+        variant["library"] = ctypes.string_at(code, variant.pop("code_bytes"))
+        code += len(variant["library"])
+        variant["launches"] = _records(Launch, variant["launches"])
+        uses = variant["weights"]
+        variant["weights"] = tuple(Repacked(**x) if isinstance(x, dict) else x for x in uses)
+    best, *others = variants
+    count = len(best.pop("weights"))
+    header["inputs"] = _records(Input, header["inputs"])
+    header["outputs"] = _records(Output, header["outputs"])
+    if gpu := header.get("gpu"):
+        kernels, on_cpu = _records(GpuKernel, gpu["kernels"]), _records(OnCpu, gpu["on_cpu"])
+        header["gpu"] = Gpu(kernels, gpu["images"], on_cpu)
+    return Artifact(
+        **header,
+        **best,
+        weights=stored[:count],
+        fallbacks=_records(Fallback, others),
+        fallback_weights=stored[count:],
     )
-    if size != block.length:
-        raise ValueError(f"its weights do not add up to the {block.length:,} bytes in the file")
-    arrays = []
-    for spec, offset in zip(header.weights, offsets, strict=True):
-        arrays.append(block.array(offset, DTYPES[spec.dtype], spec.shape))
-        arrays[-1].flags.writeable = False
-    source = header.metadata.pop(_SOURCE, "")
-    return Artifact(library=library, source=source, **{**vars(header), "weights": tuple(arrays)})
 
 
-def decode_rank(text: bytes) -> tuple[int, int]:
-    """`rank` and `ranks`, which a model that is not sharded leaves out."""
-    match json.loads(text):
-        case {"ranks": int(ranks)} as fields:
-            return _convert(fields.get("rank", 0), int, "header.rank"), ranks
-    return 0, 1
+def _frozen(value: Any) -> Any:
+    """With tuples for lists."""
+    if isinstance(value, dict):
+        return {key: _frozen(item) for key, item in value.items()}
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
-def _convert(value: Any, kind: Any, place: str) -> Any:
-    """`value`, from JSON, as the annotation `kind` describes it."""
-    if type(value) is kind:
-        return value
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if origin is tuple:
-        if isinstance(value, list):
-            return tuple(_convert(item, arguments[0], place) for item in value)
-    elif origin is dict:
-        if isinstance(value, dict):
-            return {key: _convert(item, arguments[1], place) for key, item in value.items()}
-    elif origin is types.UnionType:
-        return _convert(value, type(value) if type(value) in arguments else arguments[0], place)
-    elif isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        kinds = kind.__annotations__
-        required = {name for name in kinds if not hasattr(kind, name)}
-        if isinstance(value, dict) and required <= value.keys() <= kinds.keys():
-            return kind(**{n: _convert(value[n], kinds[n], f"{place}.{n}") for n in value})
-    raise ValueError(f"{place} has the wrong form")
+def _records(kind: type, items: Sequence[dict[str, Any]]) -> tuple[Any, ...]:
+    return tuple(kind(**item) for item in items)
 
 
-def _are_images(names: tuple[str, ...], weights: int) -> bool:
-    *architectures, last = names
-    are_known = all(re.fullmatch(r"sm_[0-9]{2,3}", name) for name in architectures)
-    return are_known and last == PTX and 1 < len(set(names)) == len(names) <= weights
-
-
-def _check_tensors(header: _Header) -> None:
-    shaped: list[Input | _Weight] = [*header.inputs, *header.weights]
-    ranks = [(spec.dtype, len(spec.shape)) for spec in shaped]
-    for dtype, rank in ranks + [(spec.dtype, spec.rank) for spec in header.outputs]:
-        if dtype not in DTYPES:
-            raise ValueError(f"unknown dtype {dtype!r:.40}")
-        if not 0 <= rank <= MAX_RANK:
-            raise ValueError(f"a rank is not between 0 and {MAX_RANK}")
-    if any(isinstance(n, int) and not 0 <= n < 2**63 for spec in shaped for n in spec.shape):
-        raise ValueError("a size is negative or too large")
-    if len({spec.name for spec in header.inputs}) != len(header.inputs):
-        raise ValueError("two inputs have the same name")
-    if len({spec.name for spec in header.inputs} & {*header.updated}) != len(header.updated):
-        raise ValueError("it updates an input twice, or one that it lacks")
+def _weights(specs: Sequence[dict[str, Any]], start: int, file: Handle) -> tuple[np.ndarray, ...]:
+    types = [(DTYPES[spec["dtype"]], spec["shape"]) for spec in specs]
+    offsets, _ = lay_out(dtype.itemsize * math.prod(shape) for dtype, shape in types)
+    return tuple(
+        np.asarray(NativeMemory(file, start + offset, *type, is_writable=False))
+        for offset, type in zip(offsets, types, strict=True)
+    )

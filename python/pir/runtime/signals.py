@@ -5,27 +5,26 @@ from collections.abc import Iterator
 
 from pir.runtime.binding import Interrupted
 
+_NULL = Interrupted()
+
 
 class SignalWatch:
     """A callback for native code. It answers 1 once a handler has raised, and keeps the error."""
 
     def __init__(self) -> None:
         self._raised: list[BaseException] = []
-        self._arm()
-
-    def _arm(self) -> None:
         answers = _answers(self._raised)
         next(answers)
         self._callback = Interrupted(answers.__next__)
 
     def callback(self) -> object:
-        """None on threads other than the main one, where no handler ever runs."""
-        return self._callback if threading.get_ident() == threading.main_thread().ident else None
+        """Null on threads other than the main one, where no handler ever runs."""
+        return self._callback if threading.get_ident() == threading.main_thread().ident else _NULL
 
     def raise_pending(self) -> None:
+        """Once it has raised, the watch is spent."""
         if self._raised:
-            self._arm()
-            raise self._raised.pop()
+            raise self._raised.pop() from None
 
 
 def _answers(raised: list[BaseException]) -> Iterator[int]:

@@ -1,15 +1,14 @@
-"""Keeps a model's weights together in one aligned block: on huge pages, or mapped from a file."""
+"""Keeps a model's weights together in one aligned block, on huge pages."""
 
 import contextlib
 import mmap
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import BinaryIO
 
 import numpy as np
 
 from pir.errors import Error
-from pir.runtime.files import map_whole
+from pir.runtime.binding import NativeMemory
 from pir.runtime.host import usable_cores
 
 ALIGNMENT = 64
@@ -18,10 +17,9 @@ _WORTH_THREADS = 64 << 20  # bytes to copy
 
 
 class Block(mmap.mmap):
-    """A mapping, of which `length` bytes from `start` on hold weights."""
+    """A mapping, which holds weights from `start` on."""
 
     start: int
-    length: int
 
     @classmethod
     def of_size(cls, size: int) -> "Block":
@@ -31,22 +29,10 @@ class Block(mmap.mmap):
         except OSError as error:
             raise Error(f"no memory for {size:,} bytes of weights") from error
         block.start = -np.frombuffer(block, np.uint8).ctypes.data % _HUGE_PAGE
-        block.length = size
         # A last, partly used huge page would waste memory. Some kernels have none at all.
         with contextlib.suppress(OSError):
             block.madvise(mmap.MADV_HUGEPAGE, block.start, size - size % _HUGE_PAGE)
         return block
-
-    @classmethod
-    def of_rest(cls, file: BinaryIO) -> "Block":
-        """All that is left to read of a file, in pages that every process shares."""
-        block = map_whole(file, cls)
-        block.start, block.length = file.tell(), len(block) - file.tell()
-        return block
-
-    @property
-    def contents(self) -> memoryview:
-        return memoryview(self)[self.start : self.start + self.length]
 
     def array(self, offset: int, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
         return np.ndarray(shape, dtype, buffer=self, offset=self.start + offset)
@@ -63,7 +49,7 @@ def lay_out(sizes: Iterable[int]) -> tuple[list[int], int]:
 
 def place(weights: Sequence[np.ndarray]) -> tuple[np.ndarray, ...]:
     """Read-only equals of `weights` in a block. Those of a loaded model are in one already."""
-    if all(isinstance(weight.base, Block) and not weight.flags.writeable for weight in weights):
+    if all(isinstance(x.base, Block | NativeMemory) and not x.flags.writeable for x in weights):
         return tuple(weights)
     offsets, size = lay_out(weight.nbytes for weight in weights)
     block = Block.of_size(size)

@@ -3,11 +3,14 @@
 The three models are compiled once: the compile cache serves every later test.
 """
 
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from PIL import Image, ImageDraw, ImageFont
+
+import pir
 
 EXAMPLES = Path(__file__).parents[3] / "examples/ocr"
 LINES = ["Invoice number 20481", "Green tea and honey", "Total amount 376.95", "Thank you"]
@@ -115,3 +118,19 @@ def test_rapidocr_with_its_default_recogniser_and_no_onnx_runtime(python, page, 
     Image.open(page).crop((20, 20, 380, 80)).save(line := tmp_path / "line.png")
     (script := tmp_path / "script.py").write_text(WITH_AN_ONNX_MODEL)
     assert python.run(script, line).strip() == LINES[0]
+
+
+def test_the_c_example(models, keys, page, tmp_path):
+    tools, build = Path(sys.executable).parent, tmp_path / "build"
+    pir.compile(pir.load(models["rec"])).save(model := tmp_path / "rec.pirx")
+    prefix = subprocess.check_output([tools / "pir-config", "--prefix"], text=True).strip()
+    settings = f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_MAKE_PROGRAM={tools}/ninja"
+    strict = "-DCMAKE_C_FLAGS=-std=c99 -pedantic -Wall -Wextra -Werror"
+    configure = "-S", EXAMPLES.with_name("c"), "-B", build, "-GNinja", *settings, strict
+    for step in configure, ("--build", build):
+        subprocess.run([tools / "cmake", *step], check=True)
+    for number, text in enumerate(LINES):
+        top, line = 20 + 70 * number, tmp_path / "line.ppm"
+        Image.open(page).crop((20, top, 380, top + 60)).save(line)
+        read = subprocess.check_output([build / "read_line", model, keys, line], env={}, text=True)
+        assert read.replace(" ", "") == text.replace(" ", "") + "\n"

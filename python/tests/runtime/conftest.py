@@ -22,6 +22,7 @@ def vector(name, dtype="int64"):
 SIGNATURES = {
     "add": ([Input(name, "float32", ("n", 3)) for name in "xy"], [Output("sum", "float32", 2)]),
     "echo": ([Input("x", "float32", ())], [Output("x", "float32", 0)]),
+    "key": ([], [Output("key", "int64", 0)]),
     "aliases": ([vector("x")], [Output(name, "int64", 1) for name in "abcde"]),
     "cover": ([vector("plan")], [Output("visits", "int64", 1), Output("threads", "int64", 1)]),
     "script": ([Input("steps", "int64", ("n", 2))], [Output("addresses", "int64", 1)]),

@@ -39,6 +39,11 @@ MODEL(echo) {
   return call->status;
 }
 
+MODEL(key) {
+  call->set_output(call, 0, inputs[0], 8, 0, shapes);
+  return call->status;
+}
+
 /* Returns its input, an output buffer twice, an arena buffer, and the output buffer's address. */
 MODEL(aliases) {
   void *output = call->allocate(call, 8, 1, shapes, 1);

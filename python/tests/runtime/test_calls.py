@@ -4,6 +4,7 @@ import ctypes
 import math
 import os
 import pickle
+import random
 import signal
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import pytest
 
 import pir
 from pir.runtime import Model
-from pir.runtime.artifact import DTYPES, Input, Output
+from pir.runtime.artifact import DTYPES, RANDOM_KEY, Input, Output
 
 X = np.arange(12, dtype=np.float32).reshape(4, 3)
 Y = X * X
@@ -81,7 +82,8 @@ def test_bfloat16_travels_as_uint16(artifact):
         ((X, Y.view(np.int32)), {}, "input 'y' has dtype int32"),
         ((np.broadcast_to(X[0], (2**31 - 1, 3)), Y), {}, "no size may exceed 2147483646"),
         (([[1], [2, 3]], Y), {}, "input 'x' is not an array"),
-        ((None, Y), {}, "input 'x' .* rank must be 2"),
+        ((None, Y), {}, "input 'x' has dtype object, but the model takes float32"),
+        ((np.ones([1] * 40, "f4"), Y), {}, "input 'x' has rank 40, .* its rank must be 2"),
     ],
 )
 def test_wrong_inputs_are_refused(model, positional, named, message):
@@ -170,6 +172,13 @@ def test_a_pickled_model_keeps_its_options(model):
     assert (copy.threads, copy([2], [1])[0].tolist()) == (1, [7, 7])
     with pytest.raises(pir.Error, match="limit of 1,000 bytes"):
         copy([2000], [1])
+
+
+@pytest.mark.parametrize("seed", [0, 7, 2**32 - 1, 2**32, 2**64 - 1])
+def test_a_seed_gives_the_keys_of_pythons_generator(artifact, seed):
+    echo = Model(artifact("key", inputs=(RANDOM_KEY,)), seed=seed)
+    series = random.Random(seed)
+    assert all(echo()[0] == series.getrandbits(64) - 2**63 for _ in range(400))
 
 
 def test_profile_counts_launches(model):

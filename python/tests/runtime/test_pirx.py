@@ -1,4 +1,4 @@
-"""The `.pirx` file. The layout used here is the one in `docs/deploying.md`."""
+"""The `.pirx` file. The layout used here is the one in `docs/pirx.md`."""
 
 import ctypes
 import dataclasses
@@ -43,7 +43,7 @@ def split(data):
 def join(header, library, weights):
     body = struct.pack("<QQQ", len(header), len(library), len(weights)) + header + library
     body += bytes(-(16 + len(body)) % 4096) + weights
-    return b"\x89PIRX\r\n\x1a" + struct.pack("<II", 1, zlib.crc32(body)) + body
+    return b"\x89PIRX\r\n\x1a" + struct.pack("<II", 2, zlib.crc32(body)) + body
 
 
 def refuses(path, data, message):
@@ -135,10 +135,11 @@ def test_loading_keeps_one_copy_of_the_weights(artifact, tmp_path):
         (b"\n<!DOCTYPE html><html>", "web page"),
         (b'{"base_code": {}}', "JSON"),
         (b"PK\3\4" * 50, r"not a \.pirx file"),
-        (b"\x89PIRX\r\n\x1a" + struct.pack("<IIQQQ", 2, 0, 0, 0, 0), "version 2.*upgrade"),
+        (b"\x89PIRX\r\n\x1a" + struct.pack("<IIQQQ", 3, 0, 0, 0, 0), "version 3.*upgrade"),
         (b"\x89PIRX\r\n\x1a" + struct.pack("<IIQQQ", 1, 0, 0, 0, 2**63), "cut short"),
-        (join(b"[" * 100_000, b"", b""), "header is invalid"),
-        (join(b"\xff", b"", b""), "header is invalid"),
+        (join(b"[" * 100_000, b"", b""), "header is invalid: it nests more than 16 deep"),
+        (join(b"\xff", b"", b""), "header is invalid: it is not JSON"),
+        (join(b"1e999", b"", b""), "header is invalid: a number is too large"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -159,7 +160,7 @@ def test_any_header_loads_or_is_an_error(saved):
     text, library, weights = split(saved.read_bytes())
 
     @settings(max_examples=200, deadline=None, derandomize=True)
-    @given(st.lists(st.integers(0, 7), min_size=1, max_size=4), JSON)
+    @given(st.lists(st.integers(0, 7), min_size=1, max_size=6), JSON)
     def check(route, value):
         node = header = json.loads(text)
         for step in route:
@@ -174,9 +175,37 @@ def test_any_header_loads_or_is_an_error(saved):
         except pir.Error as error:
             assert str(error).startswith(str(saved))
         else:
-            assert json.dumps([*map(dataclasses.asdict, outcome)]) == json.dumps(header["inputs"])
+            assert json.loads(json.dumps([*map(dataclasses.asdict, outcome)])) == header["inputs"]
 
     check()
+
+
+@pytest.mark.parametrize(
+    "changes, variant_changes, message",
+    [
+        ({"colour": 1}, {}, "header has the unknown key 'colour'"),
+        ({"variants": []}, {}, "variants do not add up"),
+        ({"weights": []}, {}, "weights do not add up to the 64 bytes"),
+        ({"weights": [{"dtype": "int8", "shape": [2**40] * 2}]}, {}, "a weight is too large"),
+        ({"updated": ["x", "x"]}, {}, "updates an input twice"),
+        ({"rank": 1}, {}, "no rank 1 among 1"),
+        ({"metadata": {"a": 1}}, {}, "header.metadata has the wrong form"),
+        ({}, {"code_bytes": 1}, "variants do not add up"),
+        ({}, {"weights": [1]}, "header.variants.weights is not between 0 and 0"),
+        ({}, {"weights": [0, 0]}, "first variant does not read the first weights"),
+        ({}, {"weights": [{"source": 0, "panels": 1, "width": 5}]}, "has no panels"),
+    ],
+)
+def test_a_wrong_header_is_named(saved, changes, variant_changes, message):
+    text, library, weights = split(saved.read_bytes())
+    header = json.loads(text)
+    header["variants"][0] |= variant_changes
+    refuses(saved, join(json.dumps(header | changes).encode(), library, weights), message)
+
+
+def test_text_that_is_not_unicode_is_refused(artifact):
+    with pytest.raises(pir.Error, match=r"must be Unicode, unlike .*\\udc80"):
+        Model(artifact("add", metadata={"name": "\udc80"}))
 
 
 def test_what_is_not_a_file_is_refused(tmp_path):

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 from mlir import ir
 
-from pir.contract.aliasing import IN_PLACE
 from pir.errors import Error
 from pir.ir import functions
 from pir.ir.dtypes import DType
@@ -80,11 +79,6 @@ class Services:
 
     def invoke(self, name: str, *arguments: Word, returns: ir.Type | None = None) -> ir.Value:
         return call(self.address(name), self.call, *arguments, returns=returns)
-
-    def in_place(self, name: str, *arguments: Word, returns: ir.Type | None = None) -> ir.Value:
-        """Invokes a service that older runtimes lack, and notes that on the module."""
-        functions.module_of(self.function).attributes[IN_PLACE] = ir.UnitAttr.get()
-        return self.invoke(name, *arguments, returns=returns)
 
     def ask(self, request: int, *words: Word) -> ir.Value:
         """Makes a request of the GPU. Its result, if it has one, is an address."""

@@ -27,10 +27,10 @@ def write_back(services: abi.Services, updates: Sequence[Update]) -> None:
     One input's result may lie in another input, as when two swap. All such are set aside first.
     """
     sources = [
-        services.in_place(
+        services.invoke(
             "set_aside", x.old.pointer, x.new.pointer, x.new.bytes, returns=llvm_ops.pointer_type()
         )
         for x in updates
     ]
     for update, source in zip(updates, sources, strict=True):
-        services.in_place("copy", update.old.pointer, 0, source, update.new.bytes)
+        services.invoke("copy", update.old.pointer, 0, source, update.new.bytes)

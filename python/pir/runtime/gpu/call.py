@@ -9,7 +9,6 @@ import numpy as np
 
 from pir.errors import Error
 from pir.runtime.artifact import DTYPES
-from pir.runtime.engine import NEGATIVE_SIZE, SIZE_OVERFLOW
 from pir.runtime.gpu.device import Device
 from pir.runtime.gpu.dlpack import Borrowed
 from pir.runtime.gpu.driver import Copy, Launch, Memory
@@ -76,9 +75,9 @@ class Call:
     def _allocate(self, element_bytes: int, is_output: int, *shape: int) -> int:
         for axis, size in enumerate(shape):
             if size < 0:
-                raise Error(NEGATIVE_SIZE.format(size=size, axis=axis))
+                raise Error(f"these inputs give a tensor the negative size {size} on axis {axis}")
         if element_bytes * math.prod(filter(None, shape)) >= 2**63:
-            raise Error(SIZE_OVERFLOW)
+            raise Error("these inputs give a tensor that is too large: its size overflows 64 bits")
         size = element_bytes * math.prod(shape)
         return self._take(size) if is_output and self._stays_on_gpu else self._arena.allocate(size)
 
@@ -115,7 +114,7 @@ class Call:
         outputs = self.recording.outputs
         taken = {each.address for each in outputs.values() if isinstance(each, DeviceOutput)}
         if self._stays_on_gpu and (address not in self.blocks or address in taken):
-            size = math.prod(shape) * DTYPES[self._device.artifact.outputs[index].dtype].itemsize
+            size = math.prod(shape) * DTYPES[self._device.artifact.results[index].dtype].itemsize
             source, address = address, self._take(size)
             self._copy(address, source, size)
         self._arena.retain(address)

@@ -32,7 +32,7 @@ class Device:
 
     def release_memory(self) -> None:
         self.arena = Arena(self.driver, self._memory_limit)
-        self.pool = Pool(self.driver, len(self.artifact.outputs))
+        self.pool = Pool(self.driver, len(self.artifact.results))
 
     def raise_failure(self) -> None:
         """Waits for the kernels, and reports the first that has failed since the last time."""

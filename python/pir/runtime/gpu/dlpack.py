@@ -52,6 +52,7 @@ class Borrowed:
 
     address: int
     shape: tuple[int, ...]
+    dtype: np.dtype
     nbytes: int
     capsule: object
 
@@ -80,7 +81,8 @@ def borrow(driver: Driver, spec: Input, value: Any) -> Any:
     if tensor.strides and not _is_contiguous(shape, tensor.strides[: tensor.rank]):
         raise Error(f"{subject} is on the GPU, where it must be contiguous")
     address = (tensor.data or 0) + tensor.byte_offset
-    return Borrowed(address, shape, math.prod(shape) * tensor.bits // 8, capsule)
+    dtype = DTYPES[spec.dtype]
+    return Borrowed(address, shape, dtype, math.prod(shape) * dtype.itemsize, capsule)
 
 
 def _is_contiguous(shape: tuple[int, ...], strides: list[int]) -> bool:

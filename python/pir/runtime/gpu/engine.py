@@ -1,19 +1,16 @@
 """Makes the calls of a model for a GPU, one at a time. Those that repeat become CUDA graphs."""
 
-import ctypes
-import dataclasses
 import threading
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from pir.errors import Error
 from pir.runtime.artifact import DTYPES, Artifact, Input, Output
-from pir.runtime.binding import Timing
-from pir.runtime.engine import Engine
+from pir.runtime.engine import Engine, Inputs, Timings
 from pir.runtime.gpu import dlpack
 from pir.runtime.gpu.call import Call
 from pir.runtime.gpu.device import Device
@@ -25,20 +22,11 @@ from pir.runtime.gpu.requests import Server
 _MOST_RECORDINGS = 32
 
 T = TypeVar("T")
-Inputs: TypeAlias = Sequence[np.ndarray | Borrowed]
-Timings: TypeAlias = "ctypes.Array[Timing] | None"
-
-
-def with_updates_as_outputs(artifact: Artifact) -> Artifact:
-    """Code for a GPU gives the new values of the inputs that it updates after its outputs."""
-    inputs = {spec.name: spec for spec in artifact.inputs}
-    new = [Output(name, inputs[name].dtype, len(inputs[name].shape)) for name in artifact.updated]
-    return dataclasses.replace(artifact, outputs=(*artifact.outputs, *new))
 
 
 class GpuEngine:
     def __init__(self, artifact: Artifact, host: Engine, memory_limit: int) -> None:
-        self._artifact, self._host = artifact, host
+        self._results, self._host = artifact.results, host
         self._device = Device(artifact, host.find, memory_limit)
         self._driver, self._lock = self._device.driver, threading.Lock()
         self._recordings = deque[Recording](maxlen=_MOST_RECORDINGS)  # the latest used comes first
@@ -49,7 +37,9 @@ class GpuEngine:
         return dlpack.borrow(self._driver, spec, value)
 
     def run(self, inputs: Inputs, timings: Timings = None) -> list[Any]:
-        return self._take_turn(lambda: self._write_back(inputs, self._call(inputs, timings)))
+        """The inputs must have been checked, and end with the key if the model draws."""
+        results = self._take_turn(lambda: self._write_back(inputs, self._call(inputs, timings)))
+        return list(map(_squeezed, self._results, results))
 
     def to_device(self, array: np.ndarray, dtype: str) -> DeviceArray:
         def upload() -> DeviceArray:
@@ -108,9 +98,9 @@ class GpuEngine:
         return results[:count]
 
     def _run_host_function(self, call: Call, inputs: Inputs, timings: Timings) -> None:
-        server, sizes = Server(call.serve), [size for x in inputs for size in x.shape]
+        server = Server(call.serve)
         try:
-            arrays = self._host.call([0] * len(inputs), sizes, timings, server.callback)
+            arrays = self._host.run(inputs, timings, server.address)
             for index, array in enumerate(arrays):
                 if array is not None:
                     call.add_host_output(index, array)
@@ -138,7 +128,7 @@ class GpuEngine:
 
     def _outputs(self, recording: Recording, blocks: Mapping[int, Memory]) -> list[Any]:
         outputs: list[Any] = []
-        for index, spec in enumerate(self._artifact.outputs):
+        for index, spec in enumerate(self._results):
             found = recording.outputs[index]
             if not isinstance(found, DeviceOutput):
                 outputs.append(found.copy())
@@ -152,3 +142,12 @@ class GpuEngine:
     def _lend(self, block: Memory, shape: tuple[int, ...], dtype: str) -> DeviceArray:
         give_back = self._device.pool.lend(block)
         return DeviceArray(self._driver, block.address, shape, dtype, give_back)
+
+
+def _squeezed(spec: Output, output: np.ndarray | DeviceArray) -> np.ndarray | DeviceArray:
+    if not spec.squeezed:
+        return output
+    if isinstance(output, np.ndarray):
+        return output.reshape(spec.final_shape(output.shape))
+    output.shape = spec.final_shape(output.shape)
+    return output

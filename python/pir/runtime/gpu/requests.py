@@ -3,7 +3,7 @@
 import ctypes
 import enum
 from collections.abc import Callable, Generator
-from ctypes import POINTER, c_int, c_int64
+from ctypes import POINTER, c_int, c_int64, c_void_p
 from typing import Any
 
 from pir.runtime import headers
@@ -29,13 +29,14 @@ _Callback = ctypes.CFUNCTYPE(c_int, POINTER(_Message))
 
 
 class Server:
-    """A `PirDevice` for one call. It keeps the exception that ends the call."""
+    """The `device` hook for one call. It keeps the exception that ends the call."""
 
     def __init__(self, serve: Callable[[enum.IntEnum, int, list[int]], int | None]) -> None:
         self.raised: list[BaseException] = []
         answers = _answers(serve, self.raised)
         next(answers)
-        self.callback = _Callback(answers.send)
+        self._callback = _Callback(answers.send)
+        self.address = c_void_p.from_buffer(self._callback).value
 
 
 def _answers(serve: Callable[..., Any], raised: list[BaseException]) -> Generator[int, Any, None]:

@@ -5,10 +5,10 @@
 
 #include <atomic>
 #include <cstdio>
-#include <stdexcept>
 #include <string>
 #include <system_error>
 
+#include "error.h"
 #include "imports.h"
 
 namespace pir {
@@ -26,23 +26,27 @@ std::string unique_path(int descriptor) {
 
 } // namespace
 
-Library::Library(const void *image, size_t bytes) : handle_(nullptr, dlclose) {
+Library::Library(std::string_view image) : handle_(nullptr, dlclose) {
+  auto refuse_code = [](const auto &...cause) {
+    refuse(PIR_ERROR_UNSUPPORTED, "cannot load the model's code: ", cause...);
+  };
   int descriptor = memfd_create("pir-model", MFD_CLOEXEC);
   std::unique_ptr<FILE, int (*)(FILE *)> file(descriptor < 0 ? nullptr : fdopen(descriptor, "wb"),
                                               std::fclose);
-  if (!file || std::fwrite(image, 1, bytes, file.get()) != bytes || std::fflush(file.get()))
-    throw std::system_error(errno, std::generic_category());
+  if (!file || std::fwrite(image.data(), 1, image.size(), file.get()) != image.size() ||
+      std::fflush(file.get()))
+    refuse_code(std::generic_category().message(errno));
 
   handle_.reset(dlopen(unique_path(descriptor).c_str(), RTLD_NOW | RTLD_LOCAL));
   if (!handle_)
-    throw std::runtime_error(dlerror());
+    refuse_code(dlerror());
   entry_ = reinterpret_cast<PirMain>(find("pir_main"));
   if (!entry_)
-    throw std::runtime_error("it does not define pir_main");
+    refuse_code("it does not define pir_main");
   // Code from a file of version 1 has no such table: it was linked with the C library.
   if (auto *imports = static_cast<PirImport *>(find("pir_imports")))
     if (const PirImport *unknown = pir_fill_imports(imports))
-      throw std::runtime_error(std::string("it needs ") + unknown->name + ": upgrade pir");
+      refuse_code("it needs ", unknown->name, ": upgrade pir");
 }
 
 void *Library::find(const char *symbol) const { return dlsym(handle_.get(), symbol); }

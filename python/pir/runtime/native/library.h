@@ -1,8 +1,8 @@
 // A model's shared object, loaded from memory.
 #pragma once
 
-#include <cstddef>
 #include <memory>
+#include <string_view>
 
 #include "abi.h"
 
@@ -11,7 +11,7 @@ namespace pir {
 class Library {
 public:
   // Throws if the bytes do not load, or lack `pir_main`.
-  Library(const void *image, size_t bytes);
+  explicit Library(std::string_view image);
 
   PirMain entry() const { return entry_; }
   void *find(const char *symbol) const;

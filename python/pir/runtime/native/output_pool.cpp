@@ -1,12 +1,10 @@
 #include "output_pool.h"
 
-#include <pthread.h>
-
 #include <algorithm>
-#include <mutex>
 #include <new>
 #include <vector>
 
+#include "lock.h"
 #include "pages.h"
 
 namespace pir::output_pool {
@@ -35,7 +33,7 @@ public:
   Header *take(size_t bytes) {
     Pages outgrown;
     {
-      std::lock_guard lock(mutex_);
+      auto lock = lock_process();
       auto fit = first_of_at_least(bytes);
       if (fit != idle_.end() && slack_bytes_ + fit->size() - bytes <= kMaxSlackBytes) {
         size_t slack = fit->size() - bytes;
@@ -53,7 +51,7 @@ public:
 
   void give_back(Header *header) {
     Pages pages = std::move(header->pages);
-    std::lock_guard lock(mutex_);
+    auto lock = lock_process();
     slack_bytes_ -= header->slack;
     if (idle_.size() < kMaxIdleBuffers && idle_bytes_ + pages.size() <= kMaxIdleBytes) {
       idle_bytes_ += pages.size();
@@ -63,7 +61,7 @@ public:
   }
 
   void trim() {
-    std::lock_guard lock(mutex_);
+    auto lock = lock_process();
     idle_.clear();
     idle_bytes_ = 0;
   }
@@ -71,11 +69,7 @@ public:
 private:
   using Position = std::vector<Pages>::iterator;
 
-  Pool() {
-    idle_.reserve(kMaxIdleBuffers);
-    auto unlock = [] { get().mutex_.unlock(); };
-    pthread_atfork([] { get().mutex_.lock(); }, unlock, unlock);
-  }
+  Pool() { idle_.reserve(kMaxIdleBuffers); }
 
   static Header *lend(Pages pages, size_t slack) {
     char *start = pages.data();
@@ -94,7 +88,6 @@ private:
     return pages;
   }
 
-  std::mutex mutex_;
   std::vector<Pages> idle_; // by size
   size_t idle_bytes_ = 0, slack_bytes_ = 0;
 };

@@ -21,6 +21,16 @@ Pages::Pages(size_t size) : size_(round_up(size, getpagesize())) {
   madvise(data_, size_, MADV_HUGEPAGE);
 }
 
+Pages Pages::of_file(int descriptor, size_t size) {
+  void *start = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
+  if (start == MAP_FAILED)
+    throw std::bad_alloc();
+  Pages pages;
+  pages.data_ = static_cast<char *>(start);
+  pages.size_ = pages.committed_ = size;
+  return pages;
+}
+
 Pages &Pages::operator=(Pages &&other) noexcept {
   std::swap(data_, other.data_);
   std::swap(size_, other.size_);
@@ -49,6 +59,13 @@ size_t Pages::truncate(size_t bytes) {
   if (cut)
     munmap(data_ + size_, cut);
   return cut;
+}
+
+void Pages::discard(size_t begin, size_t end) {
+  begin = round_up(begin, getpagesize());
+  end -= end % getpagesize();
+  if (begin < end)
+    madvise(data_ + begin, end - begin, MADV_DONTNEED);
 }
 
 } // namespace pir

@@ -1,9 +1,11 @@
 #include "session.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <new>
 
 #include "clock.h"
+#include "error.h"
 #include "output_pool.h"
 
 namespace pir {
@@ -12,11 +14,19 @@ namespace {
 // Asking Python about signals means waiting for its lock, so it must be rare.
 constexpr double kPollSeconds = 0.2;
 
+// A check's message, with its two values in place of {0} and {1}.
+std::string filled_in(std::string message, int64_t first, int64_t second) {
+  for (auto [mark, value] : {std::pair("{0}", first), std::pair("{1}", second)})
+    for (size_t at = 0; (at = message.find(mark, at)) != message.npos;)
+      message.replace(at, 3, text(value));
+  return message;
+}
+
 } // namespace
 
 Session::Session(Engine &engine)
     : PirCall{engine.pool.threads(),
-              PIR_OK,
+              0,
               service<&Session::allocate>,
               service<&Session::retain>,
               service<&Session::release>,
@@ -31,31 +41,32 @@ Session::Session(Engine &engine)
               service<&Session::borrow>,
               service<&Session::set_aside>,
               service<&Session::copy>},
-      engine_(engine), arena_(engine.memory_limit), results_(engine.result_slots),
-      outputs_(engine.outputs) {}
+      engine_(engine), arena_(engine.memory_limit), results_(engine.outputs.size()) {}
 
-int64_t Session::run(const void *const *inputs, const int64_t *shapes, PirTiming *timings,
-                     PirInterrupted interrupted) {
-  free_results();
-  status = PIR_OK;
-  timings_ = timings;
-  interrupted_ = interrupted;
+void Session::run(const void *const *inputs, const int64_t *shapes, const PirHooks &hooks) {
+  status = 0;
+  hooks_ = hooks;
   double now = seconds(CLOCK_MONOTONIC);
   deadline_ = now + engine_.timeout;
   next_poll_ = now + kPollSeconds;
 
   callers_float_mode_ = float_mode();
   set_float_mode(kKernelFloatMode);
-  engine_.library.entry()(this, inputs, shapes, engine_.weights);
+  engine_.library.entry()(this, inputs, shapes, engine_.weights.addresses());
   set_float_mode(callers_float_mode_);
 
   arena_.reset();
-  for (size_t i = 0; i < outputs_.size(); ++i)
-    if (!results_[outputs_[i].slot] && !device_)
-      fail(PIR_BAD_OUTPUT, i);
+  for (size_t i = 0; i < results_.size(); ++i)
+    if (!results_[i].data && !hooks_.device)
+      fail(kBadOutput, i);
   if (failed())
-    free_results();
-  return status;
+    throw explanation();
+}
+
+void Session::free_results() {
+  for (Result &result : results_)
+    if (result.data)
+      output_pool::give_back(std::exchange(result.data, nullptr));
 }
 
 void *Session::allocate(int64_t element_bytes, int64_t rank, const int64_t *shape,
@@ -71,17 +82,18 @@ void Session::launch(PirKernel kernel, const int64_t *arguments, int64_t label, 
                      int64_t bytes) {
   if (!may_continue())
     return;
-  bool is_timed = timings_ && label >= 0 && label < engine_.labels;
+  bool is_timed = hooks_.timings && static_cast<size_t>(label) < engine_.variant.layers.size();
   double start = is_timed ? seconds(CLOCK_MONOTONIC) : 0;
   label_ = label;
   kernel(this, arguments);
   label_ = -1;
   if (!is_timed)
     return;
-  timings_[label].seconds += seconds(CLOCK_MONOTONIC) - start;
-  ++timings_[label].count;
-  timings_[label].operations += operations;
-  timings_[label].bytes += bytes;
+  PirTiming &timing = hooks_.timings[label];
+  timing.seconds += seconds(CLOCK_MONOTONIC) - start;
+  ++timing.count;
+  timing.operations += operations;
+  timing.bytes += bytes;
 }
 
 void Session::parallel_for(PirTask task, const int64_t *arguments, int64_t count, int64_t grain,
@@ -112,17 +124,17 @@ int64_t Session::read(const void *data, int64_t index, int64_t element_bytes) {
 
 void Session::require(int64_t holds, int64_t check, int64_t first, int64_t second) {
   if (!holds)
-    fail(PIR_CHECK_FAILED, check, first, second);
+    fail(kCheckFailed, check, first, second);
 }
 
 void Session::set_output(int64_t index, const void *data, int64_t element_bytes, int64_t rank,
                          const int64_t *shape) {
-  if (static_cast<size_t>(index) >= outputs_.size())
-    return fail(PIR_BAD_OUTPUT, index);
-  const Engine::Output &output = outputs_[index];
-  int64_t *result = &results_[output.slot];
-  if (*result || rank != output.rank || element_bytes != output.element_bytes)
-    return fail(PIR_BAD_OUTPUT, index);
+  if (static_cast<size_t>(index) >= results_.size())
+    return fail(kBadOutput, index);
+  const Header::Output &output = engine_.outputs[index];
+  Result &result = results_[index];
+  if (result.data || rank != output.rank || size_t(element_bytes) != output.dtype->bytes)
+    return fail(kBadOutput, index);
 
   int64_t bytes = tensor_bytes(element_bytes, rank, shape);
   with_memory(bytes, [&] {
@@ -132,8 +144,9 @@ void Session::set_output(int64_t index, const void *data, int64_t element_bytes,
       arena_.hand_over(copy, bytes);
       data = copy;
     }
-    *result = reinterpret_cast<int64_t>(data);
-    std::copy_n(shape, rank, result + 1);
+    result.data = const_cast<void *>(data);
+    result.bytes = bytes;
+    std::copy_n(shape, rank, result.shape);
   });
 }
 
@@ -142,8 +155,8 @@ int64_t Session::device(int64_t request, int64_t count, const int64_t *words) {
     return 0;
   PirDeviceMessage message{request, count, words, label_, 0};
   set_float_mode(callers_float_mode_);
-  if (!device_ || device_(&message))
-    fail(PIR_DEVICE_FAILED);
+  if (!hooks_.device || hooks_.device(&message))
+    fail(kHookFailed);
   set_float_mode(kKernelFloatMode);
   return failed() ? 0 : message.result;
 }
@@ -151,7 +164,7 @@ int64_t Session::device(int64_t request, int64_t count, const int64_t *words) {
 void Session::collective(const int64_t *arguments) {
   set_float_mode(callers_float_mode_);
   if (!engine_.collective || engine_.collective(arguments))
-    fail(PIR_COLLECTIVE_FAILED);
+    fail(kHookFailed);
   set_float_mode(kKernelFloatMode);
 }
 
@@ -188,12 +201,12 @@ void Session::copy(void *to, int64_t offset, const void *from, int64_t bytes) {
 }
 
 // The first failure wins.
-void Session::fail(PirStatus cause, int64_t first, int64_t second, int64_t third) {
-  if (!failed() && __sync_bool_compare_and_swap(&status, PIR_OK, cause)) {
+void Session::fail(Failure cause, int64_t first, int64_t second, int64_t third) {
+  if (!failed() && __sync_bool_compare_and_swap(&status, 0, cause)) {
     details_[0] = first;
     details_[1] = second;
     details_[2] = third;
-    details_[3] = label_;
+    failed_label_ = label_;
   }
 }
 
@@ -204,25 +217,21 @@ template <class Action> void Session::with_memory(int64_t bytes, Action action) 
   try {
     action();
   } catch (const OverLimit &) {
-    fail(PIR_OVER_LIMIT, bytes);
+    fail(kOverLimit, bytes);
   } catch (const std::bad_alloc &) {
-    fail(PIR_OUT_OF_MEMORY, bytes);
+    fail(kOutOfMemory, bytes);
   }
 }
 
-// Fails the call for a shape that no array can have. Strides must fit even if a size is zero.
+// Fails the call for a shape that no array can have.
 int64_t Session::tensor_bytes(int64_t element_bytes, int64_t rank, const int64_t *shape) {
-  int64_t bytes = element_bytes;
-  bool is_empty = false;
-  for (int64_t axis = 0; axis < rank; ++axis) {
+  for (int64_t axis = 0; axis < rank; ++axis)
     if (shape[axis] < 0)
-      fail(PIR_NEGATIVE_SIZE, shape[axis], axis);
-    else if (shape[axis] == 0)
-      is_empty = true;
-    else if (__builtin_mul_overflow(bytes, shape[axis], &bytes))
-      fail(PIR_SIZE_OVERFLOW);
-  }
-  return is_empty ? 0 : bytes;
+      fail(kNegativeSize, shape[axis], axis);
+  int64_t bytes = bytes_of(element_bytes, rank, shape);
+  if (bytes < 0)
+    fail(kSizeOverflow);
+  return bytes;
 }
 
 bool Session::may_continue() {
@@ -230,21 +239,55 @@ bool Session::may_continue() {
     return false;
   double now = seconds(CLOCK_MONOTONIC_COARSE);
   if (now > deadline_) {
-    fail(PIR_TIMED_OUT);
-  } else if (interrupted_ && now > next_poll_) {
+    fail(kTimedOut);
+  } else if (hooks_.interrupted && now > next_poll_) {
     next_poll_ = now + kPollSeconds;
     set_float_mode(callers_float_mode_);
-    if (interrupted_())
-      fail(PIR_INTERRUPTED);
+    if (hooks_.interrupted())
+      fail(kHookFailed);
     set_float_mode(kKernelFloatMode);
   }
   return !failed();
 }
 
-void Session::free_results() {
-  for (const Engine::Output &output : outputs_)
-    if (int64_t address = std::exchange(results_[output.slot], 0))
-      output_pool::give_back(reinterpret_cast<void *>(address));
+PirError Session::explanation() const {
+  const auto &[first, second, third] = details_;
+  const Header::Variant &variant = engine_.variant;
+  auto error = [&](PirErrorKind kind, const auto &...cause) {
+    bool has_place = static_cast<size_t>(failed_label_) < variant.layers.size() &&
+                     !variant.layers[failed_label_].empty();
+    std::string place = has_place ? text(" (in ", listed(variant.layers[failed_label_]), ")") : "";
+    return PirError(kind, text(cause..., place));
+  };
+  switch (status) {
+  case kCheckFailed:
+    if (static_cast<size_t>(first) >= variant.checks.size())
+      return error(PIR_ERROR_RUN, "the model's code failed its check ", first);
+    return error(PIR_ERROR_RUN, filled_in(variant.checks[first], second, third));
+  case kNegativeSize:
+    return error(PIR_ERROR_RUN, "these inputs give a tensor the negative size ", first, " on axis ",
+                 second);
+  case kSizeOverflow:
+    return error(PIR_ERROR_MEMORY,
+                 "these inputs give a tensor that is too large: its size overflows 64 bits");
+  case kOverLimit:
+    return error(PIR_ERROR_MEMORY, "these inputs need more than the memory limit of ",
+                 with_commas(engine_.memory_limit), " bytes: no room for ", with_commas(first),
+                 " more");
+  case kOutOfMemory:
+    return error(PIR_ERROR_MEMORY, "out of memory: the system refused ", with_commas(first),
+                 " more bytes");
+  case kTimedOut: {
+    char timeout[32];
+    std::snprintf(timeout, sizeof timeout, "%g", engine_.timeout);
+    return error(PIR_ERROR_TIMEOUT, "the call ran past its timeout of ", timeout, " seconds");
+  }
+  case kBadOutput:
+    return error(PIR_ERROR_FILE, "the model's code does not produce output ", first,
+                 " as declared");
+  default:
+    return error(PIR_ERROR_RUN, "the call was stopped");
+  }
 }
 
 } // namespace pir

@@ -4,25 +4,42 @@
 #include <vector>
 
 #include "abi.h"
-#include "api.h"
 #include "arena.h"
 #include "cpu.h"
 #include "engine.h"
+#include "hosting.h"
 
 namespace pir {
 
 class Session : PirCall {
 public:
-  explicit Session(Engine &engine);
-  ~Session() { free_results(); }
+  // An output. Its taker sets `data` to null, and gives it to the output pool later.
+  struct Result {
+    void *data;
+    size_t bytes;
+    int64_t shape[PIR_MAX_RANK];
+  };
 
-  int64_t run(const void *const *inputs, const int64_t *shapes, PirTiming *timings,
-              PirInterrupted interrupted);
-  int64_t *results() { return results_.data(); }
-  const int64_t *details() const { return details_; }
-  void use_device(PirDevice device) { device_ = device; }
+  explicit Session(Engine &engine);
+
+  // Throws if the call fails. Either way, `free_results` must follow.
+  void run(const void *const *inputs, const int64_t *shapes, const PirHooks &hooks);
+  std::vector<Result> &results() { return results_; }
+  void free_results();
 
 private:
+  // The values of `status`, and what their details are.
+  enum Failure {
+    kCheckFailed = 1, // the check and its two values
+    kNegativeSize,    // the size and its axis
+    kSizeOverflow,
+    kOverLimit,   // the bytes asked for
+    kOutOfMemory, // the same
+    kTimedOut,
+    kBadOutput,  // its index
+    kHookFailed, // the hook knows why
+  };
+
   void *allocate(int64_t element_bytes, int64_t rank, const int64_t *shape, int64_t is_output);
   void retain(void *data) { arena_.retain(data); }
   void release(void *data) { arena_.release(data); }
@@ -49,22 +66,19 @@ private:
   }
 
   bool failed() const { return has_failed(this); }
-  void fail(PirStatus cause, int64_t first = 0, int64_t second = 0, int64_t third = 0);
+  void fail(Failure cause, int64_t first = 0, int64_t second = 0, int64_t third = 0);
   template <class Action> void with_memory(int64_t bytes, Action action);
   int64_t tensor_bytes(int64_t element_bytes, int64_t rank, const int64_t *shape);
   bool may_continue();
-  void free_results();
+  PirError explanation() const;
 
   // Workers read `PirCall`, so what the caller writes keeps its distance.
   alignas(kApart) Engine &engine_;
   Arena arena_;
-  std::vector<int64_t> results_;
-  std::vector<Engine::Output> outputs_; // a copy: a session may be destroyed after its engine
-  int64_t details_[4] = {};
-  int64_t label_ = -1; // of the launch in progress
-  PirTiming *timings_ = nullptr;
-  PirInterrupted interrupted_ = nullptr;
-  PirDevice device_ = nullptr;
+  std::vector<Result> results_;
+  PirHooks hooks_{};
+  int64_t details_[3] = {};
+  int64_t label_ = -1, failed_label_ = -1; // of the launch in progress, and of the one that failed
   double deadline_ = 0, next_poll_ = 0;
   uint64_t callers_float_mode_ = 0;
 };
