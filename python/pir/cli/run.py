@@ -14,6 +14,7 @@ from pir.cli.progress import progress_bar
 from pir.cli.shapes import load_with_shapes
 from pir.errors import Error
 from pir.runtime import Model
+from pir.runtime.artifact import Input, Output
 from pir.runtime.files import atomic_write
 from pir.runtime.model import Profile
 
@@ -37,12 +38,14 @@ def _check_options(options: argparse.Namespace) -> None:
         raise Error(f"the report must be an .html file, not '{options.report}'")
     if options.report and not (options.target or "cpu").startswith("cpu"):
         raise Error("--report only describes models for a CPU")
+    if options.report and "," in (options.target or ""):
+        raise Error("--report describes the code for one CPU, but the target names several")
     if options.seed and options.seed < 0:
         raise Error(f"the seed must not be negative, but is {options.seed}")
 
 
 def _load_compiled(options: argparse.Namespace) -> Model:
-    for_compiler = "target", "shape", "plain", "no_winograd", "precision", "weights"
+    for_compiler = "target", "shape", "plain", "no_winograd", "precision", "weights", "update"
     for name in (*for_compiler, "check_accuracy", "report"):
         if getattr(options, name):
             flag = name.replace("_", "-")
@@ -91,8 +94,11 @@ def _run(
     model: Model, inputs: Mapping[str, np.ndarray], options: argparse.Namespace
 ) -> list[Profile]:
     """Calls the model and prints what the options ask for. Gives the profiles, if it took any."""
-    outputs = model(**inputs)
-    for spec, array in zip(model.outputs, outputs, strict=True):
+    inputs = {name: x.copy() if name in model.updated else x for name, x in inputs.items()}
+    updated = [spec for spec in model.inputs if spec.name in model.updated]
+    outputs = model(**inputs) + [inputs[spec.name] for spec in updated]
+    specs: list[Input | Output] = [*model.outputs, *updated]
+    for spec, array in zip(specs, outputs, strict=True):
         print(f"{spec.name}: {arrays.summary(array, spec.dtype)}")
     if options.output:
         _write(options.output, outputs)

@@ -12,9 +12,11 @@ import numpy as np
 from mlir import ir
 
 from pir import _collector_paused
+from pir.contract import aliasing
 from pir.contract.backends import CPU, Backend
-from pir.contract.targets import needed_target
-from pir.driver import cache, resuming, units
+from pir.contract.targets import extended_target, needed_target
+from pir.driver import cache, resuming, units, variants
+from pir.driver.updating import mark_updates
 from pir.errors import Error, check
 from pir.frontend.program import Program, check_program
 from pir.graph.dist.attributes import RANKS
@@ -31,7 +33,7 @@ from pir.ir.context import session
 from pir.ir.pass_options import format_options
 from pir.ir.passes import INLINING, run_pipeline
 from pir.kernel.core import abi
-from pir.kernel.cpu import machine_code, toolchain
+from pir.kernel.cpu import linking, machine_code
 from pir.kernel.cpu.backend import CpuBackend
 from pir.kernel.cuda.backend import CudaBackend
 from pir.runtime import Model, mpi, pirx
@@ -79,6 +81,7 @@ def compile(
     threads: int | None = None,
     *,
     shapes: Mapping[str, Sequence[int | None]] | None = None,
+    updates: Mapping[str, str] | None = None,
     optimize: bool = True,
     winograd: bool = True,
     precision: str = "float32",
@@ -90,9 +93,11 @@ def compile(
 ) -> Model:
     """Compiles a program once, for every size that its inputs may have.
 
-    `target` is "cpu", for this machine, "cpu:<LLVM CPU name>", "cuda", "cuda:sm_80", "cuda:sm_90"
-    or "cuda:emulate"; those for GPUs may end in "+tf32". `shapes` fixes sizes of inputs;
-    None leaves one open. `optimize=False` takes the plain path: no fusion, vectors or threads.
+    `target` is "cpu", for this machine, "cpu:<LLVM CPU name>", several as in
+    "cpu:x86-64-v3,x86-64-v4,aarch64", or "cuda", "cuda:sm_80", "cuda:sm_90" or "cuda:emulate";
+    those for GPUs may end in "+tf32". `shapes` fixes sizes of inputs; None leaves one open.
+    `optimize=False` takes the plain path: no fusion, vectors or threads.
+    `updates` maps inputs to the outputs that a call writes into them, and does not return.
     `winograd=False` computes convolutions directly, so that an input only affects its windows.
     `precision` is the arithmetic of products with weights: "float32", "bfloat16" or "int8".
     `weights` only narrows their storage, to "bfloat16", "int8" or "int4".
@@ -103,6 +108,7 @@ def compile(
         program,
         target,
         shapes=shapes,
+        updates=updates,
         optimize=optimize,
         winograd=winograd,
         precision=precision,
@@ -126,11 +132,19 @@ def write_artifacts(
     return artifact
 
 
-def build_artifacts(
+def build_artifacts(program: Program, target: str = "cpu", **options: Any) -> Iterator[Artifact]:
+    """An artifact for each rank, with a variant for each of the target's CPUs."""
+    check_program(program)
+    by_backend = [_build_ranks(program, each, **options) for each in backends_named(target)]
+    return map(variants.joined, zip(*by_backend, strict=True))
+
+
+def _build_ranks(
     program: Program,
-    target: str = "cpu",
+    backend: Backend,
     *,
     shapes: Mapping[str, Sequence[int | None]] | None = None,
+    updates: Mapping[str, str] | None = None,
     optimize: bool = True,
     winograd: bool = True,
     precision: str = "float32",
@@ -141,14 +155,14 @@ def build_artifacts(
     every_rank: bool = True,
 ) -> Iterator[Artifact]:
     """An artifact for each rank, all with one library. Without `reuse`, every phase runs."""
-    check_program(program)
-    backend = backend_named(target)
     choices = _Choices(backend, optimize, winograd, precision, weights, check_accuracy)
     source, program = program._source, program.clone()
     with session():
         resuming.resume(program, backend.name, check_accuracy)
         run_pipeline(program.module, "pd-expand")  # the cache's key must cover what users' ops mean
         main = functions.main_function(program.module.operation)
+        if updates is not None:
+            mark_updates(main, updates)
         if not is_sharded(main) and RANKS not in main.attributes:  # a rank sees only its block
             run_pipeline(program.module, "pd-defer-squeezes")
         specialize(main, shapes or {})
@@ -182,13 +196,21 @@ def check_narrowing(precision: str, weights: str) -> None:
     check_storage(weights)
 
 
-def backend_named(target: str) -> Backend:
-    kind = str(target).partition(":")[0]
+def backends_named(target: str) -> list[Backend]:
+    kind, colon, cpus = str(target).partition(":")
     if kind.startswith("cuda"):
-        return CudaBackend.named(target)
+        return [CudaBackend.named(target)]
     if kind != "cpu":
         raise Error(f"unknown target '{target}'; the targets are cpu, cpu:<LLVM CPU name> and cuda")
-    return CpuBackend.named(target)
+    names = cpus.split(",") if colon else ["native"]
+    return list(dict.fromkeys(CpuBackend(extended_target(name.strip())) for name in names))
+
+
+def backend_named(target: str) -> Backend:
+    """For what measures or plans, which holds only for one CPU."""
+    backend, *others = backends_named(target)
+    check(not others, f"samples and plans are for one CPU, but '{target}' names several")
+    return backend
 
 
 def _build(
@@ -206,9 +228,10 @@ def _build(
         _fuse(module, choices)
         target = needed_target(module.operation, backend.cpu)
         options = f"optimize={int(optimize)} cpu={target.name}"
-        inputs, outputs = _signature(functions.main_function(module.operation))
+        main = functions.main_function(module.operation)
+        (inputs, outputs), updates = _signature(main), aliasing.updates(main)
         with_hoisted = program.clone().module
-        resuming.keep_only(module, functions.main_function(module.operation))
+        resuming.keep_only(module, main)
         on_phase("lowering", module)
         run_pipeline(module, "cinn-to-linalg", "cse")
         on_phase("scheduling", module)
@@ -227,16 +250,18 @@ def _build(
         labels = [[name.value for name in label] for label in tables[abi.LAUNCHES]]
     images = device.images()
     code = Artifact(
-        library=toolchain.link(object_files, target.machine),
+        library=linking.link(object_files, target.machine),
         inputs=inputs,
-        outputs=outputs,
+        outputs=tuple(output for i, output in enumerate(outputs) if i not in updates),
         weights=(*prepared, *images),
         checks=checks,
         launches=tuple(Launch(kernel, tuple(layers)) for kernel, *layers in labels),
+        cpu=target.public_name,
         machine=target.machine,
         cpu_features=(*target.features, *target.extensions),
         metadata={},
         gpu=device.gpu,
+        updated=tuple(inputs[position].name for position in updates.values()),
     )
     return code, lambda others: dataclasses.replace(code, weights=(*prepare(others), *images))
 

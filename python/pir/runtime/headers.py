@@ -16,8 +16,21 @@ def field_names(header: str, struct: str) -> list[str]:
 
 def enumeration(header: str, name: str, prefix: str) -> Any:
     """The `IntEnum` for `typedef enum { ... } <name>;`, whose members lose their prefix."""
-    members = re.findall(rf"{prefix}(\w+)", _find(header, rf"enum \{{([^}}]*)\}} {name};"))
-    return enum.IntEnum(name, members, start=0)
+    body = _find(header, rf"enum \{{([^}}]*)\}} {name};")
+    members = re.findall(rf"{prefix}(\w+)(?: = (\d+))?", body)
+    return enum.IntEnum(name, [member for member, _ in members], start=int(members[0][1] or 0))
+
+
+def constant(header: str, name: str) -> int:
+    return int(_find(header, rf"#define {name} (\d+)"))
+
+
+@cache
+def importable_functions() -> frozenset[str]:
+    """Those of the C library that a model may call."""
+    listed = re.findall(r"(PLAIN|REAL)\((\w+)\)", _without_comments("imports.h"))
+    reals = (name for kind, name in listed if kind == "REAL")
+    return frozenset([*(name for _, name in listed), *(f"{name}f" for name in reals)])
 
 
 def _find(header: str, pattern: str) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 
 from pir.errors import Error
 from pir.runtime.artifact import DTYPES, Input
-from pir.runtime.gpu.driver import Driver
+from pir.runtime.gpu.driver import Copy, Driver
 
 _NAME = b"dltensor"
 _HOSTS = (1, 3)  # the devices for plain and for pinned memory
@@ -52,6 +52,7 @@ class Borrowed:
 
     address: int
     shape: tuple[int, ...]
+    dtype: np.dtype
     nbytes: int
     capsule: object
 
@@ -80,7 +81,8 @@ def borrow(driver: Driver, spec: Input, value: Any) -> Any:
     if tensor.strides and not _is_contiguous(shape, tensor.strides[: tensor.rank]):
         raise Error(f"{subject} is on the GPU, where it must be contiguous")
     address = (tensor.data or 0) + tensor.byte_offset
-    return Borrowed(address, shape, math.prod(shape) * tensor.bits // 8, capsule)
+    dtype = DTYPES[spec.dtype]
+    return Borrowed(address, shape, dtype, math.prod(shape) * dtype.itemsize, capsule)
 
 
 def _is_contiguous(shape: tuple[int, ...], strides: list[int]) -> bool:
@@ -113,6 +115,13 @@ class DeviceArray:
                 self._driver.wait_for_all_streams()
             self._driver.download(array.ctypes.data, self._address, array.nbytes)
         return array
+
+    def _copy_into(self, target: np.ndarray | Borrowed) -> None:
+        """Starts the copy. The driver must be current."""
+        if isinstance(target, np.ndarray):
+            self._driver.download(target.ctypes.data, self._address, target.nbytes)
+        elif target.nbytes:
+            self._driver.run(Copy(target.address, self._address, target.nbytes))
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._driver.dlpack_device
