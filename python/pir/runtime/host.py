@@ -9,7 +9,7 @@ from pir.runtime.binding import library
 
 @functools.cache
 def cpu_features() -> frozenset[str]:
-    """Among those that code can need, under their names in /proc/cpuinfo."""
+    """Among those that code can need or be tuned by, under their names in /proc/cpuinfo."""
     names = itertools.takewhile(bool, map(library.pir_host_cpu_feature, itertools.count()))
     return frozenset(name.decode() for name in names)
 

@@ -38,7 +38,8 @@ constexpr Feature kFeatures[] = {
     {"avx512dq", 7, 0, kEbx, 17, kZmm},    {"avx512cd", 7, 0, kEbx, 28, kZmm},
     {"avx512bw", 7, 0, kEbx, 30, kZmm},    {"avx512vl", 7, 0, kEbx, 31, kZmm},
     {"avx512_vnni", 7, 0, kEcx, 11, kZmm}, {"avx_vnni", 7, 1, kEax, 4, kYmm},
-    {"avx512_bf16", 7, 1, kEax, 5, kZmm},
+    {"avx512_bf16", 7, 1, kEax, 5, kZmm},  {"avx512_vp2intersect", 7, 0, kEdx, 8, kZmm},
+    {"sse4a", 0x80000001, 0, kEcx, 6, kNone},
 };
 
 bool is_present(const Feature &feature) {
