@@ -11,6 +11,7 @@ from pir import ops
 from pir.contract.targets import ADDERS, extended_target, target_named
 from pir.driver.compiler import build_artifact
 
+from ..random_graphs import guarded
 from ..random_graphs.reference import conv2d
 from .test_low_precision import normal
 
@@ -53,6 +54,18 @@ def test_products_of_any_size(seed, family):
         x, skip = normal(batch, rows, depth), normal(batch, rows, columns)
         expected = np.maximum(x.astype(float) @ weights + bias + skip, 0)
         np.testing.assert_allclose(model(x, skip)[0], expected, atol=1e-5 * depth**0.5)
+
+
+@pytest.mark.skipif(not guarded.can_run(platform.machine()), reason="needs a C compiler")
+@pytest.mark.parametrize("threads", [1, 5])
+def test_nothing_beyond_a_buffer_is_touched(threads):
+    weights = normal(304, 421)
+    program = pir.trace(lambda x: x @ weights, x=pir.Input([1, "n", 304], "float32"))
+    artifact = build_artifact(program, f"cpu:{NATIVE}+{ADDERS}")
+    for rows in 1, 19, 530:
+        x = normal(1, rows, 304)
+        (actual,) = guarded.run(artifact, [x], threads, at_end=True)
+        np.testing.assert_allclose(actual, x.astype(float) @ weights, atol=2e-4)
 
 
 def test_a_padded_window_over_a_concat():

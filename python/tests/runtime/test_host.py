@@ -15,7 +15,7 @@ from pir.runtime.binding import library
 def test_the_features_that_code_can_need_are_as_linux_lists_them():
     (listed, *_) = re.findall(r"(?m)^(?:flags|Features)\s*:(.*)", Path("/proc/cpuinfo").read_text())
     needed = {name for each in TARGETS for name in each.features}
-    needed |= {each.feature for each in MICROKERNELS}
+    needed |= {each.feature for each in MICROKERNELS} | {"sse4a", "avx512_vp2intersect"}
     assert host.cpu_features() == needed & set(listed.split())
 
 

@@ -19,7 +19,7 @@ _LEAST_PAIRED_GAIN = 1.15
 _PAIRED_SHARE = 0.75  # of the direct time, which a large product takes in pairs
 _MOST_PAIRED_DEPTH = 8192  # since pairs are added up in one running sum
 _TILE_STEPS = 6  # the cost of starting and scaling an accumulator, in steps of its sum
-_COPY_STEPS = 8  # the same for preparing one vector of a row
+_COPY_STEPS = 10  # the same for preparing one vector of a row
 _TYPICAL_SIDE = 256  # of an input image whose size is left open
 
 

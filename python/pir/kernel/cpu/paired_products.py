@@ -126,7 +126,7 @@ class _Product:
         """The tiles that share a panel each fetch their part of the next, or else activations."""
         elements, lanes, steps = self.elements, self.lanes, self.depth // TRIPLE
         if region.block_width is None:
-            rows = first, lanes
+            rows = first + lanes - elements.target.prefetch_rows, lanes  # the whole next tile
             return prefetching.of_activations(elements, self.node, streams, rows, lanes, (steps,))
         size = self.depth * lanes
         stride = elements.code.name(minimum(ceildiv(size, count * steps), _LINE))
