@@ -1,6 +1,7 @@
 """Fuzzes Python's reading of `.pirx` files, which relies on what the native reader accepts."""
 
 import dataclasses
+import inspect
 import struct
 import tempfile
 import zlib
@@ -11,14 +12,11 @@ from random import Random
 
 import atheris
 import numpy as np
-
-with atheris.instrument_imports(include=["pir.runtime"]):
-    from pir.runtime import pirx
-
 from harness import DIGITS, ROOT, fuzz
 from json_edits import edited
 
 import pir
+from pir.runtime import pirx, pirx_header
 from pir.runtime.artifact import PTX
 
 STAMP_BYTES, PREAMBLE_BYTES, PAGE = 16, 40, 4096  # as in docs/pirx.md
@@ -57,4 +55,6 @@ def mutate(data: bytes, most_bytes: int, seed: int) -> bytes:
 
 
 if __name__ == "__main__":
+    for _, function in inspect.getmembers(pirx_header, inspect.isfunction):
+        atheris.instrument_func(function)
     fuzz(read, "model.pirx", seeds, mutate)
