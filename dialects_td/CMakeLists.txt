@@ -74,6 +74,8 @@ target_link_libraries(pir_dialects PRIVATE -Wl,-z,defs -Wl,-Bsymbolic-functions 
 foreach(name OptLib Debug Observers PluginsLib RemarkStreamer Pass IR Support)
   target_link_libraries(pir_dialects PRIVATE ${WHEELS}/mlir/lib/libMLIR${name}.a)
 endforeach()
+find_package(Threads REQUIRED)  # a library of its own before glibc 2.34
+target_link_libraries(pir_dialects PRIVATE Threads::Threads)
 set_target_properties(pir_dialects PROPERTIES SKIP_BUILD_RPATH ON)
 
 install(TARGETS pir_dialects DESTINATION ${BUILT})

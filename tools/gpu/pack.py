@@ -65,7 +65,7 @@ def _runtime() -> Files:
     files = {
         f"pir/{path.relative_to(folder)}": path.read_bytes()
         for folder in pir.__path__
-        for pattern in ("*.py", "*.h", "libpir.so.*", "libpir_emulator.so")
+        for pattern in ("*.py", "*.h", "libpir.so.*")
         for path in Path(folder).rglob(pattern)
     }
     scripts = "run_pack.py", "workloads.py"
