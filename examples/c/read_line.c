@@ -97,15 +97,16 @@ static char **read_classes(const char *path, int64_t count) {
   for (int64_t i = 1; i < count - 1; ++i) {
     if (getline(&classes[i], &(size_t){0}, file) < 0)
       fail(path, " has fewer characters than the model");
-    classes[i][strcspn(classes[i], "\r\n")] = 0;
+    classes[i][1 + strcspn(classes[i] + 1, " \r\n")] = 0; /* a space may be the character itself */
   }
-  if (fgetc(file) != EOF)
+  if (fscanf(file, " %c", &(char){0}) != EOF)
     fail(path, " has more characters than the model");
   fclose(file);
   return classes;
 }
 
-/* Takes the likeliest class at each step along the line. One that lasts several steps counts once. */
+/* Takes the likeliest class at each step along the line. One that lasts several steps counts once.
+ */
 static void print_text(const PirTensor *scores, const char *characters) {
   if (scores->dtype != PIR_FLOAT32 || scores->rank != 3 || scores->shape[2] < 2)
     fail("", "the model is not a recogniser of text");
@@ -131,7 +132,8 @@ int main(int argc, char **argv) {
   if (argc != 4)
     fail("", "expected MODEL.pirx CHARACTERS.txt IMAGE.ppm");
 
-  PirOptions options = {.struct_bytes = sizeof options, .timeout = 10};
+  /* A process that lives for one call saves time by not copying the weights. */
+  PirOptions options = {.struct_bytes = sizeof options, .map_weights = 1};
   PirModel *model;
   check(pir_load(argv[1], &options, &model));
 

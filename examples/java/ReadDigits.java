@@ -19,7 +19,7 @@ public class ReadDigits {
 
     Pointer pir_load(String path, Pointer options, PointerByReference model);
 
-    Pointer pir_run(Pointer model, Tensor inputs, long inputCount, Tensor outputs, long outputCount);
+    Pointer pir_run(Pointer model, Tensor inputs, long count, Tensor outputs, long outputCount);
 
     void pir_model_free(Pointer model);
 

@@ -1,9 +1,10 @@
 """The declarations of `native/pir.h` and `native/hosting.h`, for ctypes."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_void_p
 from pathlib import Path
+from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -30,14 +31,8 @@ class Options(ctypes.Structure):
     )
 
 
-class Tensor(ctypes.Structure):
-    _fields_ = (
-        ("data", c_void_p),
-        ("bytes", c_size_t),
-        ("dtype", c_int32),
-        ("rank", c_int32),
-        ("shape", c_int64 * MAX_RANK),
-    )
+# A `PirTensor` of each rank: data, bytes, dtype, rank and sizes. It is quicker than a `Structure`.
+TENSORS = [Struct(f"PNii{rank}q{8 * (MAX_RANK - rank)}x") for rank in range(MAX_RANK + 1)]
 
 
 class Parts(ctypes.Structure):
@@ -90,30 +85,28 @@ class Handle(c_void_p):
 
 
 class NativeMemory:
-    """The base of an array whose memory belongs to the native library."""
+    """The base of a read-only array whose memory belongs to a native object."""
 
-    __slots__ = ("__array_interface__", "_owner")
-
-    def __init__(
-        self, owner: Handle, address: int, dtype: np.dtype, shape: Any, *, is_writable: bool
-    ) -> None:
+    def __init__(self, owner: Handle, address: int, dtype: np.dtype, shape: Sequence[int]) -> None:
         self._owner = owner
-        self.__array_interface__ = {
-            "version": 3,
-            "data": (address, not is_writable),
-            "typestr": dtype.str,
-            "shape": tuple(shape),
-        }
+        self.__array_interface__ = array_interface(address, dtype, shape, is_writable=False)
 
 
-def _declare(name: str, result: type | None, *arguments: type) -> None:
+def array_interface(
+    address: int, dtype: np.dtype, shape: Sequence[int], is_writable: bool
+) -> dict[str, Any]:
+    data = address, not is_writable
+    return {"version": 3, "data": data, "typestr": dtype.str, "shape": tuple(shape)}
+
+
+def declare(name: str, result: type | None, *arguments: type) -> None:
     function = getattr(library, name)
     function.restype, function.argtypes = result, arguments
 
 
 def _declare_fallible(name: str, *arguments: type) -> None:
     """Its `PirError` is raised."""
-    _declare(name, c_void_p, *arguments)
+    declare(name, c_void_p, *arguments)
     getattr(library, name).errcheck = _raise_any
 
 
@@ -124,24 +117,26 @@ def _raise_any(error: int | None, *_: object) -> None:
         raise Error(message.decode(errors="surrogateescape"))  # as paths are
 
 
-_TENSORS = c_void_p, c_size_t
-_declare("pir_error_message", c_char_p, c_void_p)
-_declare("pir_error_free", None, c_void_p)
-_declare("pir_model_free", None, c_void_p)
-_declare("pir_buffer_free", None, c_void_p)
-_declare("pir_release_memory", None, c_void_p)
+_TENSORS_AND_COUNT = c_void_p, c_size_t
+declare("pir_error_message", c_char_p, c_void_p)
+declare("pir_error_free", None, c_void_p)
+declare("pir_model_free", None, c_void_p)
+declare("pir_buffer_free", None, c_void_p)
+declare("pir_release_memory", None, c_void_p)
 _declare_fallible("pir_host_read_file", c_char_p, c_int32, POINTER(c_void_p))
 _declare_fallible("pir_host_file_parts", c_void_p, POINTER(Parts))
 _declare_fallible("pir_host_assemble_file", POINTER(Parts), c_void_p, POINTER(c_void_p))
-_declare("pir_host_free_file", None, c_void_p)
-_declare("pir_host_failed_download", c_char_p, c_char_p, c_size_t)
+declare("pir_host_free_file", None, c_void_p)
+declare("pir_host_failed_download", c_char_p, c_char_p, c_size_t)
 _declare_fallible("pir_host_create_model", c_void_p, POINTER(Options), c_void_p, POINTER(c_void_p))
-_declare("pir_host_variant", c_size_t, c_void_p)
-_declare("pir_host_find", c_void_p, c_void_p, c_char_p)
-_declare_fallible("pir_host_check_types", c_void_p, *_TENSORS)
-_declare_fallible("pir_host_check_inputs", c_void_p, *_TENSORS)
+declare("pir_host_variant", c_size_t, c_void_p)
+declare("pir_host_find", c_void_p, c_void_p, c_char_p)
+_declare_fallible("pir_host_check_types", c_void_p, *_TENSORS_AND_COUNT)
+_declare_fallible("pir_host_check_inputs", c_void_p, *_TENSORS_AND_COUNT)
 _declare_fallible("pir_host_draw_key", c_void_p, c_void_p)
-_declare_fallible("pir_host_run", c_void_p, *_TENSORS, *_TENSORS, POINTER(Hooks))
-_declare("pir_host_cpu_feature", c_char_p, c_size_t)
-_declare("pir_host_cap_cores", c_int64, c_char_p, c_int64)
-_declare("pir_host_cap_memory", c_int64, c_char_p, c_int64)
+_declare_fallible(
+    "pir_host_run", c_void_p, *_TENSORS_AND_COUNT, *_TENSORS_AND_COUNT, POINTER(Hooks)
+)
+declare("pir_host_cpu_feature", c_char_p, c_size_t)
+declare("pir_host_cap_cores", c_int64, c_char_p, c_int64)
+declare("pir_host_cap_memory", c_int64, c_char_p, c_int64)

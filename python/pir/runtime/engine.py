@@ -10,13 +10,13 @@ from pir.errors import Error
 from pir.runtime.artifact import DTYPES
 from pir.runtime.binding import (
     MAX_RANK,
+    TENSORS,
     Dtype,
     Handle,
     Hooks,
-    NativeMemory,
     Options,
-    Tensor,
     Timing,
+    array_interface,
     library,
 )
 from pir.runtime.gpu.dlpack import Borrowed
@@ -26,8 +26,23 @@ from pir.runtime.signals import SignalWatch
 Inputs: TypeAlias = Sequence[np.ndarray | Borrowed]
 Timings: TypeAlias = "ctypes.Array[Timing] | None"
 
+_TENSOR_BYTES = TENSORS[0].size
 _CODES = {dtype: Dtype[dtype.name.upper()].value for dtype in DTYPES.values()}
 _DTYPES = {Dtype[name.upper()].value: dtype for name, dtype in DTYPES.items()}
+
+
+class _OutputBuffer:
+    """The base of an output array. Its memory returns to the pool when no array is left on it."""
+
+    __slots__ = ("__array_interface__", "_address")
+    _free = library.pir_buffer_free
+
+    def __init__(self, address: int, dtype: np.dtype, shape: Sequence[int]) -> None:
+        self._address = address
+        self.__array_interface__ = array_interface(address, dtype, shape, is_writable=True)
+
+    def __del__(self) -> None:
+        self._free(self._address)
 
 
 class Engine:
@@ -38,7 +53,8 @@ class Engine:
         library.pir_host_create_model(file.handle, options, collective, self._model)
         self.variant = file.artifact.variants[library.pir_host_variant(self._model)]
         self._input_count = len(file.artifact.callers_inputs)
-        self._results = Tensor * len(file.artifact.results)
+        self._result_count = len(file.artifact.results)
+        self._results = ctypes.c_char * (_TENSOR_BYTES * self._result_count)
         self._idle_watches: list[SignalWatch] = []
 
     def check_types(self, inputs: Inputs) -> None:
@@ -61,13 +77,15 @@ class Engine:
             signals = self._idle_watches.pop()
         except IndexError:
             signals = SignalWatch()
-        tensors, count, results = _tensors(inputs), self._input_count, self._results()
-        key = tensors[count].data if len(inputs) > count else None
+        count, results = self._input_count, self._results()
+        key = _address(inputs[count]) if len(inputs) > count else None
         hooks = Hooks(timings, signals.callback(), device, key)
         try:
-            library.pir_host_run(self._model, tensors, count, results, len(results), hooks)
+            library.pir_host_run(
+                self._model, _tensors(inputs), count, results, self._result_count, hooks
+            )
         finally:  # a signal's handler may raise as soon as a good call returns
-            outputs = [_taken(result) if result.data else None for result in results]
+            outputs = [_taken(results, at) for at in range(0, len(results), _TENSOR_BYTES)]
             signals.raise_pending()
             self._idle_watches.append(signals)
         return outputs
@@ -86,18 +104,22 @@ def dtype_code(dtype: np.dtype) -> int | None:
     return _CODES.get(dtype) or Dtype.__members__.get(dtype.name.upper())
 
 
-def _tensors(inputs: Inputs) -> "ctypes.Array[Tensor]":
-    tensors: Any = (Tensor * len(inputs))()
-    for position, x in enumerate(inputs):
-        address = x.address if isinstance(x, Borrowed) else x.ctypes.data
-        shape = x.shape
-        tensors[position] = address, x.nbytes, dtype_code(x.dtype), len(shape), shape[:MAX_RANK]
-    return tensors
+def _tensors(inputs: Inputs) -> bytes:
+    tensors = []
+    for x in inputs:
+        sizes = (shape := x.shape)[:MAX_RANK]
+        fields = _address(x), x.nbytes, dtype_code(x.dtype), len(shape), *sizes
+        tensors.append(TENSORS[len(sizes)].pack(*fields))
+    return b"".join(tensors)
 
 
-def _taken(result: Tensor) -> np.ndarray:
-    """Its memory returns to the pool when no array is left on it."""
-    buffer = Handle(library.pir_buffer_free)
-    buffer.value = address = result.data
-    shape = result.shape[: result.rank]
-    return np.asarray(NativeMemory(buffer, address, _DTYPES[result.dtype], shape, is_writable=True))
+def _address(x: np.ndarray | Borrowed) -> int:
+    return x.address if isinstance(x, Borrowed) else x.ctypes.data
+
+
+def _taken(results: "ctypes.Array[ctypes.c_char]", offset: int) -> np.ndarray | None:
+    address, _, dtype, rank = TENSORS[0].unpack_from(results, offset)
+    if not address:
+        return None
+    shape = TENSORS[rank].unpack_from(results, offset)[4:]
+    return np.asarray(_OutputBuffer(address, _DTYPES[dtype], shape))

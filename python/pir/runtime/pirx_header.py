@@ -104,6 +104,6 @@ def _weights(specs: Sequence[dict[str, Any]], start: int, file: Handle) -> tuple
     types = [(DTYPES[spec["dtype"]], spec["shape"]) for spec in specs]
     offsets, _ = lay_out(dtype.itemsize * math.prod(shape) for dtype, shape in types)
     return tuple(
-        np.asarray(NativeMemory(file, start + offset, *type, is_writable=False))
+        np.asarray(NativeMemory(file, start + offset, *type))
         for offset, type in zip(offsets, types, strict=True)
     )

@@ -5,24 +5,18 @@ import ctypes
 import mmap
 from collections.abc import Callable, Sequence
 from ctypes import c_char_p, c_int64, c_void_p
-from functools import cache
 
 import numpy as np
 
 from pir.errors import Error
 from pir.runtime.artifact import GpuKernel
-from pir.runtime.binding import PREFIX
+from pir.runtime.binding import declare, library
 from pir.runtime.gpu.driver import Copy, Driver, Memory, OutOfMemory, Step, when_dropped
 
 _DLPACK_OTHER = 12  # so that nothing takes its arrays for those of a real GPU
 _POISON = 0xFF  # NaN in every float, and -1 in integers
 
-
-@cache
-def _emulate() -> Callable[..., bytes | None]:
-    function = ctypes.CDLL(str(PREFIX / "libpir_emulator.so")).pir_emulate
-    function.restype, function.argtypes = c_char_p, (c_void_p, c_void_p, c_int64, c_int64, c_int64)
-    return function
+declare("pir_host_emulate", c_char_p, c_void_p, c_void_p, c_int64, c_int64, c_int64)
 
 
 class Emulator(Driver):
@@ -56,7 +50,7 @@ class Emulator(Driver):
             return self.upload(step.to, step.source, step.size)
         kernel, words = self._kernels[step.kernel], (c_int64 * len(step.arguments))(*step.arguments)
         grid = step.blocks, kernel.threads, kernel.shared_bytes
-        if fault := _emulate()(self._functions[step.kernel], words, *grid):
+        if fault := library.pir_host_emulate(self._functions[step.kernel], words, *grid):
             raise Error(f"a fault in the GPU kernel {kernel.name}: {fault.decode()}")
 
     def make_graph(self, steps: Sequence[Step]) -> Callable[[], None]:

@@ -8,7 +8,6 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
-set(only_our_symbols LINKER:--gc-sections,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 if(NOT PROJECT_IS_TOP_LEVEL)
   include(wheel.cmake)
 endif()
@@ -19,7 +18,7 @@ find_path(PIR_JSON_INCLUDE_DIR nlohmann/json.hpp HINTS ${json_from_pip} REQUIRED
 add_library(pir SHARED
   arena.cpp checksum.cpp error.cpp file.cpp header.cpp hosting.cpp imports.c keys.cpp library.cpp
   lock.cpp model.cpp output_pool.cpp pages.cpp pir.cpp resources.cpp session.cpp signature.cpp
-  thread_pool.cpp variants.cpp weights.cpp)
+  thread_pool.cpp variants.cpp weights.cpp ${emulator})
 set_target_properties(pir PROPERTIES
   CXX_STANDARD 17
   CXX_STANDARD_REQUIRED ON
@@ -31,13 +30,14 @@ set_target_properties(pir PROPERTIES
   UNITY_BUILD_BATCH_SIZE 0)
 set(PIR_OPTIMIZATION -O2 CACHE STRING "It holds for every build type, as loading should be quick")
 target_compile_options(pir PRIVATE
-  ${PIR_OPTIMIZATION} -Wall -Wextra -fexceptions -ffunction-sections)
+  ${PIR_OPTIMIZATION} -Wall -Wextra -fexceptions -ffunction-sections
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)  # which takes our sources for headers
 target_include_directories(pir SYSTEM PRIVATE ${PIR_JSON_INCLUDE_DIR})
 target_include_directories(pir INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(pir PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # It needs only the C library. It is never unloaded, because outputs and workers may outlive it.
 target_link_options(pir PRIVATE -static-libstdc++ -static-libgcc
-  LINKER:-z,nodelete ${only_our_symbols})
+  LINKER:--gc-sections,-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 set(packages ${CMAKE_INSTALL_LIBDIR}/cmake/pir)
 install(TARGETS pir EXPORT pir LIBRARY ${namelink})

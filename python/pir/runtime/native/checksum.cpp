@@ -3,6 +3,7 @@
 #include "checksum.h"
 
 #if defined(__x86_64__)
+#include <cpuid.h>
 #include <wmmintrin.h>
 #endif
 
@@ -49,6 +50,11 @@ uint32_t by_tables(std::string_view bytes, uint32_t remainder) {
 #if defined(__x86_64__)
 constexpr size_t kLanes = 8, kFoldedBytes = kLanes * sizeof(__m128i);
 
+const bool can_fold = [] {
+  unsigned eax, ebx, ecx, edx;
+  return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_PCLMUL;
+}();
+
 // Carry-less multiplication moves a block onto the next without changing the remainder, until only
 // one is left for the tables. It is several times faster than those.
 __attribute__((target("pclmul"))) uint32_t by_folding(std::string_view bytes, uint32_t remainder) {
@@ -57,7 +63,7 @@ __attribute__((target("pclmul"))) uint32_t by_folding(std::string_view bytes, ui
   constexpr int64_t kForSecondHalf = factor(8 * kFoldedBytes - 32);
   const __m128i factors = _mm_set_epi64x(kForSecondHalf, kForFirstHalf);
 
-  __m128i block[kLanes];
+  __m128i block[kLanes] = {};
   bytes.remove_prefix(bytes.copy(reinterpret_cast<char *>(block), kFoldedBytes));
   block[0] ^= _mm_cvtsi32_si128(remainder);
   for (; bytes.size() >= kFoldedBytes; bytes.remove_prefix(kFoldedBytes))
@@ -73,7 +79,7 @@ __attribute__((target("pclmul"))) uint32_t by_folding(std::string_view bytes, ui
 
 uint32_t crc32(std::string_view bytes, uint32_t before) {
 #if defined(__x86_64__)
-  if (bytes.size() >= kFoldedBytes && __builtin_cpu_supports("pclmul"))
+  if (bytes.size() >= kFoldedBytes && can_fold)
     return ~by_folding(bytes, ~before);
 #endif
   return ~by_tables(bytes, ~before);

@@ -260,8 +260,8 @@ private:
 } // namespace
 } // namespace pir
 
-const char *pir_emulate(PirEmulatedKernel kernel, const int64_t *arguments, int64_t blocks,
-                        int64_t threads, int64_t shared_bytes) {
+const char *pir_host_emulate(PirEmulatedKernel kernel, const int64_t *arguments, int64_t blocks,
+                             int64_t threads, int64_t shared_bytes) {
   try {
     return pir::Emulator::of_this_thread().run(kernel, arguments, blocks, threads, shared_bytes);
   } catch (const std::bad_alloc &) {

@@ -44,8 +44,8 @@ typedef void (*PirEmulatedKernel)(PirEmulator *, const int64_t *arguments);
 
 #pragma GCC visibility push(default)
 /* Runs a grid. Returns null, or what went wrong, which is valid until this thread's next call. */
-const char *pir_emulate(PirEmulatedKernel, const int64_t *arguments, int64_t blocks,
-                        int64_t threads, int64_t shared_bytes);
+const char *pir_host_emulate(PirEmulatedKernel, const int64_t *arguments, int64_t blocks,
+                             int64_t threads, int64_t shared_bytes);
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

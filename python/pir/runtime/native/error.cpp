@@ -6,7 +6,8 @@
 namespace pir {
 namespace {
 
-PirError out_of_memory(PIR_ERROR_MEMORY, "out of memory");
+// Never destroyed, since other threads may go on while the process exits.
+PirError &out_of_memory = *new PirError(PIR_ERROR_MEMORY, "out of memory");
 
 } // namespace
 

@@ -62,13 +62,15 @@ Preamble read_preamble(std::string_view start, size_t file_bytes) {
            preamble.version ? "upgrade pir" : "compile the model again");
 
   auto capped = [](uint64_t bytes) { return std::min(bytes, uint64_t{1} << 62); };
-  size_t before_padding = sizeof preamble + capped(preamble.header_bytes) + capped(preamble.code_bytes);
+  size_t before_padding =
+      sizeof preamble + capped(preamble.header_bytes) + capped(preamble.code_bytes);
   size_t declared = round_up(before_padding, kWeightsAlignment) + capped(preamble.weight_bytes);
   if (file_bytes != declared)
     refuse(PIR_ERROR_FILE, file_bytes < declared ? "is cut short" : "is damaged", ": it has ",
            with_commas(file_bytes), " bytes, but declares ", with_commas(declared));
   if (preamble.header_bytes > kMostHeaderBytes)
-    refuse(PIR_ERROR_FILE, "is damaged: its header exceeds ", with_commas(kMostHeaderBytes), " bytes");
+    refuse(PIR_ERROR_FILE, "is damaged: its header exceeds ", with_commas(kMostHeaderBytes),
+           " bytes");
   return preamble;
 }
 

@@ -215,7 +215,8 @@ Header::Header(std::string_view text, uint32_t version, size_t code_bytes,
     source->text();
 
   size_t weights_end = 0, code_end = 0;
-  weights = header["weights"].list([&](const Node &node) { return read_weight(node, weights_end); });
+  weights =
+      header["weights"].list([&](const Node &node) { return read_weight(node, weights_end); });
   if (weight_bytes && weights_end != *weight_bytes)
     refuse_header("its weights do not add up to the ", with_commas(*weight_bytes),
                   " bytes in the file");

@@ -62,8 +62,8 @@ struct Header {
   // A text that made a header, in the form of the latest version.
   static std::string upgraded(std::string_view text, uint32_t version, size_t code_bytes);
 
-  std::vector<Input> inputs; // without the key for random ops,
-  bool takes_key = false;    // which comes after them
+  std::vector<Input> inputs;   // without the key for random ops,
+  bool takes_key = false;      // which comes after them
   std::vector<Output> outputs; // on a GPU, also the new values of updated inputs
   std::vector<std::pair<std::string, std::string>> metadata;
   std::vector<Weight> weights;

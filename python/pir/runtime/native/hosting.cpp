@@ -27,8 +27,10 @@ PirError *pir_host_file_parts(PirFile *file, PirParts *parts) {
 PirError *pir_host_assemble_file(const PirParts *parts, const void *const *weights,
                                  PirFile **file) {
   return guarded([&] {
-    File::Parts borrowed{
-        Header::kVersion, {parts->header, parts->header_bytes}, {parts->code, parts->code_bytes}, {}};
+    File::Parts borrowed{Header::kVersion,
+                         {parts->header, parts->header_bytes},
+                         {parts->code, parts->code_bytes},
+                         {}};
     *file = new PirFile{std::make_shared<File>(Pages(), borrowed, weights), {}};
   });
 }

@@ -35,7 +35,8 @@ PirOptions read_options(const PirOptions *given) {
 
 PirModel *model_of(std::shared_ptr<File> file, const PirOptions &options) {
   if (file->header().uses_gpu || file->header().ranks > 1)
-    refuse(PIR_ERROR_UNSUPPORTED, "the model is ", file->header().uses_gpu ? "for a GPU" : "sharded",
+    refuse(PIR_ERROR_UNSUPPORTED, "the model is ",
+           file->header().uses_gpu ? "for a GPU" : "sharded",
            ", so only Python's pir.runtime can run it");
   auto model = std::make_unique<PirModel>(file, options, nullptr);
   file->keep_only(model->engine().variant);

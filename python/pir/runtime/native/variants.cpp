@@ -72,12 +72,13 @@ bool is_usable(const Feature &feature) { return getauxval(AT_HWCAP) >> feature.b
 #error "pir generates code only for x86-64 and AArch64"
 #endif
 
-// Found at load time, so that no `fork` can find them half found.
-const std::vector<const char *> usable_features = [] {
-  std::vector<const char *> names;
+// Listed at load time, so that no `fork` can find it half made. It is never destroyed, since other
+// threads may go on while the process exits.
+const std::vector<const char *> &usable_features = *[] {
+  auto *names = new std::vector<const char *>;
   for (const Feature &feature : kFeatures)
     if (is_usable(feature))
-      names.push_back(feature.name);
+      names->push_back(feature.name);
   return names;
 }();
 

@@ -1,4 +1,4 @@
-# What both wheels do differently: `pir/_built` is the prefix, and it has the GPU's emulator too.
+# What both wheels do differently: `pir/_built` is the prefix, and the GPU's emulator is built in.
 set(built pir/_built)
 set(CMAKE_INSTALL_LIBDIR ${built}/lib)
 set(CMAKE_INSTALL_INCLUDEDIR ${built}/include)
@@ -14,14 +14,9 @@ set(namelink NAMELINK_SKIP)
 file(CONFIGURE OUTPUT script/libpir.so CONTENT "INPUT(libpir.so.${abi})\n")
 install(FILES ${PROJECT_BINARY_DIR}/script/libpir.so TYPE LIB)
 
-add_library(pir_emulator MODULE emulator.cpp warp.cpp)
-set_target_properties(pir_emulator PROPERTIES
-  CXX_STANDARD 17
-  CXX_VISIBILITY_PRESET hidden
-  UNITY_BUILD ON)
-target_compile_options(pir_emulator PRIVATE -O2 -Wall -Wextra)
-target_link_options(pir_emulator PRIVATE ${only_our_symbols})
-install(TARGETS pir_emulator DESTINATION ${built})
+# It switches stacks, for which it includes the system's headers in a way of its own.
+set(emulator emulator.cpp warp.cpp)
+set_source_files_properties(emulator.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(CONFIGURE OUTPUT __init__.py CONTENT "\"\"\"What the build made.\"\"\"\n")
 install(FILES ${PROJECT_BINARY_DIR}/__init__.py DESTINATION ${built})
