@@ -32,10 +32,14 @@ def joined(artifacts: Sequence[Artifact]) -> Artifact:
 
 
 def _best_first(artifacts: Sequence[Artifact]) -> list[Artifact]:
-    """CPUs whose code turns out to need the same instructions share a variant."""
+    """CPUs whose code turns out to need the same instructions share the first one's."""
     machines = [artifact.machine for artifact in artifacts]
-    distinct = {artifact.cpu: artifact for artifact in artifacts}.values()
-    return sorted(distinct, key=lambda x: (machines.index(x.machine), -len(x.cpu_features)))
+    distinct: dict[str, Artifact] = {}
+    for artifact in artifacts:
+        distinct.setdefault(artifact.cpu, artifact)
+    return sorted(
+        distinct.values(), key=lambda x: (machines.index(x.machine), -len(x.cpu_features))
+    )
 
 
 class _Store:

@@ -39,6 +39,11 @@ def test_weights_come_back_in_any_panels(artifact, tmp_path):
     check()
 
 
+def test_of_variants_with_one_name_the_first_stays(artifact):
+    first, second = artifact("add", cpu="same"), artifact("echo", cpu="same")
+    assert variants.joined([first, second]) is first
+
+
 def test_c_keeps_only_the_weights_of_its_variant(artifact, tmp_path, resident_mb):
     each = [
         artifact("weight_addresses", weights=(np.full(2 << 20, n),), cpu=f"{n}") for n in (1, 2, 3)
