@@ -46,7 +46,9 @@ class Command(argparse.ArgumentParser):
             "--plain", action="store_true", help="compile without fusion, vectors or threads"
         )
         self.add_argument(
-            "--no-winograd", action="store_true", help="compute every convolution directly"
+            "--no-winograd",
+            action="store_true",
+            help="compute every convolution and product directly",
         )
         self.add_argument(
             "--precision", help="of products: float32 (the default), bfloat16 or int8"

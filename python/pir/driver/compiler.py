@@ -98,7 +98,7 @@ def compile(
     those for GPUs may end in "+tf32". `shapes` fixes sizes of inputs; None leaves one open.
     `optimize=False` takes the plain path: no fusion, vectors or threads.
     `updates` maps inputs to the outputs that a call writes into them, and does not return.
-    `winograd=False` computes convolutions directly, so that an input only affects its windows.
+    `winograd=False` computes every sum directly, so that an input only affects its own terms.
     `precision` is the arithmetic of products with weights: "float32", "bfloat16" or "int8".
     `weights` only narrows their storage, to "bfloat16", "int8" or "int4".
     With `check_accuracy`, a call fails at the first fusion that differs from the plain path.

@@ -52,8 +52,10 @@ def weights_of(node: Reduce, target: Target) -> PairedWeights | None:
 
 def blocking(node: Reduce, target: Target) -> Blocking | None:
     """None if all the weights stay in the cache."""
-    weight_bytes = static(product((*node.extents, node.shape[-1]))) * float32.bytes
-    return Blocking(target.lanes(float32)) if weight_bytes > target.cache_bytes // 4 else None
+    if static(product((*node.extents, node.shape[-1]))) * float32.bytes <= target.cache_bytes // 4:
+        return None
+    # `single_rows` takes the same blocks, in tiles as wide as those of direct products.
+    return Blocking(panels.vectors_in_panel(node, target) * target.lanes(float32))
 
 
 def emit(
