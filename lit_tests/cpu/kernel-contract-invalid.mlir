@@ -28,3 +28,27 @@ func.func private @f(%x: tensor<4xf32>) -> tensor<4xf32> attributes {pir.kernel}
   %y = tensor.empty() {pir.boundary = "row"} : tensor<4xf32>
   return %y : tensor<4xf32>
 }
+
+// -----
+
+// expected-error @+1 {{needs the position of an argument of the result's shape as pir.tied}}
+func.func private @f(%x: tensor<4xf32>, %y: tensor<8xf32>) -> (tensor<4xf32> {pir.tied = 1})
+    attributes {pir.kernel} {
+  return %x : tensor<4xf32>
+}
+
+// -----
+
+// expected-error @+1 {{ties two results to one argument}}
+func.func private @f(%x: tensor<4xf32>) -> (tensor<4xf32> {pir.tied = 0}, tensor<4xf32> {pir.tied = 0})
+    attributes {pir.kernel} {
+  return %x, %x : tensor<4xf32>, tensor<4xf32>
+}
+
+// -----
+
+// expected-error @+1 {{must copy a tied argument into the buffer that it returns}}
+func.func private @f(%x: tensor<4xf32>) -> (tensor<4xf32> {pir.tied = 0}) attributes {pir.kernel} {
+  %y = math.exp %x : tensor<4xf32>
+  return %y : tensor<4xf32>
+}

@@ -4,7 +4,7 @@ import math
 
 from mlir import ir
 
-from pir.contract import signature
+from pir.contract import aliasing, signature
 from pir.contract.backends import GPU, backend_of
 from pir.contract.boundaries import BOUNDARY, COPY, Boundary
 from pir.contract.signature import INTERLEAVE, KERNEL, LIKELY_EQUAL, OPERATIONS, PANEL_WIDTH
@@ -38,6 +38,7 @@ def verify_signature(kernel: ir.Operation) -> None:
     tensors = arguments[: len(arguments) - len(sizes)] + signature.annotated(kernel, "res")
     for type, notes in tensors:
         _verify_tensor(type, notes)
+    aliasing.verify_ties(kernel)
     for notes in sizes:
         position = getattr(notes[LIKELY_EQUAL], "value", None) if LIKELY_EQUAL in notes else 0
         check(position in range(len(sizes)), f"needs the position of a size as {LIKELY_EQUAL}")

@@ -53,7 +53,7 @@ def cinn_pipeline(
         select,
         "pd-to-cinn",
         *SIMPLIFYING,
-        *([*narrowing, pack] if backend == CPU else ["cuda-widen-late"]),
+        *(["cinn-scatter-sums", *narrowing, pack] if backend == CPU else ["cuda-widen-late"]),
         "cse",
         "cinn-hoist-weights",
         "cinn-build-groups",
@@ -88,7 +88,8 @@ def linalg_pipeline(
 @pipeline
 def linalg_to_llvm_pipeline(*, optimize: bool = True, cpu: str = "") -> list[str]:
     """From what `linalg-pipeline` makes to the LLVM dialect."""
-    return [*_to_launchers(optimize, cpu), "host-to-llvm", *conversion_passes()]
+    tying = ["host-tie-buffers"] if optimize else []
+    return [*tying, *_to_launchers(optimize, cpu), "host-to-llvm", *conversion_passes()]
 
 
 def launcher_passes(optimize: bool, cpu: str) -> list[str]:

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from pir.errors import check
 from pir.formats.paddle.graph import TensorType
 from pir.formats.paddle.tensor_types import join, type_of
+from pir.graph.core.branching import branch
 from pir.graph.core.ops import pd
 from pir.graph.core.tensor import Tensor, known
 from pir.ir import dtypes
+from pir.symbolic import Size
 
 _END = 2**62  # of a slice that is open at the end
 
@@ -20,12 +22,12 @@ class Array:
 
     element: TensorType  # what the tensors have in common
     data: Tensor  # all their elements
-    table: Tensor  # a row for each: the number of its elements, then its shape
+    table: Tensor  # a row for each: the number of its elements, its shape, and where it ends
     is_new: bool = False  # nothing was written, so `element` is only what the file declares
 
     @classmethod
     def new(cls, element: TensorType) -> Array:
-        table = pd.full([0, 1 + len(element.shape)], 0, dtypes.int64)
+        table = pd.full([0, 2 + len(element.shape)], 0, dtypes.int64)
         return cls(element, pd.full([0], 0, element.dtype), table, is_new=True)
 
     def length(self) -> Tensor:
@@ -42,19 +44,54 @@ class Array:
         old, index = Array.new(type_of(x)) if self.is_new else self, _as_index(index)
         element = join(old.element, type_of(x), "the tensors of an array")
         data = pd.reshape(x, [-1])
-        row = pd.unsqueeze(pd.concat([pd.shape64(data), pd.shape64(x)]), [0])
+        count, sizes = pd.shape64(data), pd.shape64(x)
+
+        def row(start: Tensor) -> Tensor:
+            return pd.unsqueeze(pd.concat([count, sizes, start + count]), [0])
+
+        def append() -> list[Tensor]:
+            return [pd.concat([old.data, data]), pd.concat([old.table, row(pd.shape64(old.data))])]
+
+        def overwrite() -> list[Tensor]:
+            start = old._offset(index)
+            return [_assigned(old.data, start, data), _assigned(old.table, index, row(start))]
+
+        def splice() -> list[Tensor]:
+            return old._splice(index, [data], [row(count)])
+
+        def replace() -> list[Tensor]:
+            fits = pd.equal(pd.gather(_column(old.table, 0), index), count)
+            return branch(fits, overwrite, splice)
+
         if index.data is not None and index.data.item() == old.table.shape[0]:
-            return Array(element, pd.concat([old.data, data]), pd.concat([old.table, row]))
+            new_data, table = append()
+            return Array(element, new_data, table)
         _require(pd.logical_and(index >= 0, index <= old.length()))
-        return old._splice(index, element, [data], [row])
+        if isinstance(old.table.shape[0], int):  # so no loop has filled it
+            new_data, table = splice()
+        else:  # a loop mostly appends or overwrites, which can happen in place
+            new_data, table = branch(pd.equal(index, old.length()), append, replace)
+        return Array(element, new_data, table)
 
     def pop(self, index: Tensor) -> tuple[Array, Tensor]:
-        return self._splice(self._position(index), self.element, [], []), self.read(index)
+        position = self._position(index)
+
+        def drop_last() -> list[Tensor]:
+            return [_cut(self.data, 0, self._offset(position)), _cut(self.table, 0, position)]
+
+        def splice() -> list[Tensor]:
+            return self._splice(position, [], [])
+
+        if isinstance(self.table.shape[0], int):
+            data, table = splice()
+        else:
+            data, table = branch(pd.equal(position + 1, self.length()), drop_last, splice)
+        return Array(self.element, data, table), self.read(index)
 
     def slice(self, start: Tensor, end: Tensor) -> Array:
         start, end = _as_index(start), _as_index(end)
         data = _cut(self.data, self._offset(start), self._offset(end))
-        return Array(self.element, data, _cut(self.table, start, end))
+        return Array(self.element, data, _with_new_ends(_cut(self.table, start, end)))
 
     def stack(self, axis: int) -> Tensor:
         rank = len(self.element.shape)
@@ -84,8 +121,10 @@ class Array:
 
     def _offset(self, index: Tensor) -> Tensor:
         """The number of elements before a tensor."""
-        is_before = _places(self.length()) < index
-        return pd.sum(_column(self.table, 0) * is_before.astype(dtypes.int64), [0], keepdim=True)
+        ends = pd.concat([known([0], dtypes.int64), _column(self.table, self.table.shape[1] - 1)])
+        return pd.gather(
+            ends, pd.minimum(pd.maximum(index, known([0], dtypes.int64)), self.length())
+        )
 
     def _position(self, index: Tensor) -> Tensor:
         """The index, made non-negative if it counts from the end."""
@@ -94,10 +133,8 @@ class Array:
         _require(pd.logical_and(index >= 0, index < length))
         return index
 
-    def _splice(
-        self, index: Tensor, element: TensorType, data: list[Tensor], rows: list[Tensor]
-    ) -> Array:
-        """Puts one tensor, or none, in the place of that at the index, which may be the end."""
+    def _splice(self, index: Tensor, data: list[Tensor], rows: list[Tensor]) -> list[Tensor]:
+        """The data and the table with one tensor, or none, at the index, which may be the end."""
         before, after = self._offset(index), self._offset(index + 1)
         count = self.length()
         if rows:
@@ -106,11 +143,10 @@ class Array:
         else:
             places = _places(count - 1)
             sources = pd.where(places < index, places, places + 1)
-        return Array(
-            element,
+        return [
             pd.concat([_cut(self.data, 0, before), *data, _cut(self.data, after, _END)]),
-            pd.gather(pd.concat([self.table, *rows]), sources),
-        )
+            _with_new_ends(pd.gather(pd.concat([self.table, *rows]), sources)),
+        ]
 
     def _require_equal_columns(self, first: int) -> None:
         for column, size in enumerate(self.element.shape, 1):
@@ -123,12 +159,21 @@ def _cut(x: Tensor, start: Tensor | int, end: Tensor | int) -> Tensor:
     return pd.slice(x, [0], [start], [end])
 
 
+def _assigned(x: Tensor, start: Tensor, part: Tensor) -> Tensor:
+    places = start + _places(_cut(pd.shape64(part), 0, 1))
+    return pd.index_put(x, [places], part)
+
+
+def _with_new_ends(table: Tensor) -> Tensor:
+    return pd.concat([table[:, :-1], pd.cumsum(table[:, :1], 0)], 1)
+
+
 def _places(count: Tensor) -> Tensor:
     """arange(count), to gather with. A slice with unknown bounds would give ever longer sizes."""
     return pd.arange(known([0], dtypes.int64), count, known([1], dtypes.int64), dtypes.int64)
 
 
-def _column(table: Tensor, column: int) -> Tensor:
+def _column(table: Tensor, column: Size) -> Tensor:
     return pd.slice(table, [1], [column], [column + 1], decrease_axis=[1])
 
 

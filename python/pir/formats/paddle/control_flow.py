@@ -159,7 +159,7 @@ def _flat_types(types: Iterable[VariableType]) -> list[ir.Type]:
 def _parts(type: VariableType) -> Iterator[TensorType]:
     if isinstance(type, ArrayType):
         yield TensorType(type.element.dtype, (-1,))
-        yield TensorType("int64", (-1, 1 + len(type.element.shape)))
+        yield TensorType("int64", (-1, 2 + len(type.element.shape)))
     elif type:
         yield type
 

@@ -28,8 +28,9 @@ def reverse_loop(
 
     def record(carried: list[Tensor]) -> Tensors:
         trip, state, stacks = carried[0], carried[1 : len(initial) + 1], carried[len(initial) + 1 :]
+        place = pd.reshape(trip, [1])
         written = [
-            pd.where(cinn.iota(stack.shape, 0) == trip, x, stack)
+            pd.set_value_with_tensor(stack, x, place, place + 1, [1], [0], [0], [])
             for x, stack in zip(state, stacks, strict=True)
         ]
         return [trip < last, trip + 1, *advance(trip, state), *written]

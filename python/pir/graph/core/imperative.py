@@ -14,6 +14,7 @@ from typing import TypeAlias
 
 from mlir import ir
 
+from pir.contract.aliasing import FILL
 from pir.graph.core import structured
 from pir.graph.core.tensor import Tensor
 from pir.ir import control, dtypes, functions
@@ -81,9 +82,9 @@ class Buffer:
 
     @classmethod
     def copy_of(cls, x: Tensor) -> "Buffer":
-        copy = cls(x.shape, x.dtype)
-        for index in grid(x.shape):
-            copy[index] = structured.extract(x, index)
+        """If the kernel returns it, and reads x nowhere else, it may be x's own memory."""
+        copy, flags = cls(x.shape, x.dtype), {"writable": ir.UnitAttr.get()}
+        ir.Operation.create(FILL, [], [x.value, copy._memory], flags)
         return copy
 
     def __getitem__(self, index: Position | tuple[Position, ...]) -> Scalar:

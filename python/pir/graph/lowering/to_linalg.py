@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from mlir import ir
+from mlir.dialects import tensor
 
-from pir.contract.host import RETYPE, WEIGHT_PREFIX
+from pir.contract.host import APPEND, RETYPE, WEIGHT_PREFIX
 from pir.contract.signature import KERNEL
 from pir.contract.targets import stated_target
 from pir.contract.weights import GLOBAL, LOAD, sign_note
 from pir.errors import Error, check
 from pir.graph.cinn.complex import RETYPING
+from pir.graph.cinn.state import resizes_state
 from pir.graph.core.builder import Builder
 from pir.graph.core.evaluator import infer
 from pir.graph.core.ops import Op, cinn, definition_of
@@ -43,12 +45,12 @@ def cinn_to_linalg(module: ir.Operation) -> None:
 class _HostBuilder(Builder):
     """Materialises sizes, constants and checks in `arith`, `tensor` and `cf`."""
 
-    def materialize_constant(self, tensor: Tensor) -> ir.Value:
-        assert tensor.data is not None
-        if tensor.constant is not None:
-            return create("arith.constant", tensor.type, value=attributes.elements(tensor.data))
-        sizes = [self.scalar(size).astype(tensor.dtype).value for size in tensor.data.flat]
-        return create("tensor.from_elements", tensor.type, sizes)
+    def materialize_constant(self, known: Tensor) -> ir.Value:
+        assert known.data is not None
+        if known.constant is not None:
+            return create("arith.constant", known.type, value=attributes.elements(known.data))
+        sizes = [self.scalar(size).astype(known.dtype).value for size in known.data.flat]
+        return create("tensor.from_elements", known.type, sizes)
 
     def materialize_size(self, size: Size) -> ir.Value:
         atom = None if isinstance(size, int) else size.atom
@@ -120,6 +122,8 @@ class _Lowering(Rewriter):
             op.out.value = self._reshape(op.x, op.out)
         elif op.definition in RETYPING:
             op.out.value = create(RETYPE, op.out.type, [self.builder.value(op.x)])
+        elif self._target and resizes_state(op):  # the plain path has no target, and only copies
+            op.out.value = self._resize(op)
         else:
             self._call([op], op.results, op.results)
         return op.results
@@ -166,6 +170,16 @@ class _Lowering(Rewriter):
         vector = ir.RankedTensorType.get([out.rank], ir.IndexType.get())
         shape = create("tensor.from_elements", vector, list(map(self.builder.value, out.shape)))
         return create("tensor.reshape", out.type, [source, shape])
+
+    def _resize(self, op: Op) -> ir.Value:
+        parts = list(map(self.builder.value, op.tensors))
+        if op.definition is cinn.concat:
+            return create(APPEND, op.out.type, parts, dim=attributes.integer(op.axis))
+        sizes = [self.builder.value(size) for size in op.out.shape if not isinstance(size, int)]
+        starts, steps = [0] * op.out.rank, [1] * op.out.rank
+        return tensor.extract_slice(
+            op.out.type, parts[0], [], sizes, [], starts, op.out.type.shape, steps
+        )
 
     def _load_weight(self, parameter: ir.Operation) -> Tensor:
         name = WEIGHT_PREFIX + name_of(parameter)

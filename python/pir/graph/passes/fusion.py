@@ -6,6 +6,7 @@ from mlir import ir
 
 from pir.contract.backends import set_backend, shared_backend
 from pir.graph.cinn.primitive import FUSIBLE, KNOWN, PACKED, Kind, kind_of
+from pir.graph.cinn.state import resizes_state
 from pir.graph.core.analysis import Analysis
 from pir.graph.core.dead_code import erase_dead_ops
 from pir.graph.core.ops import Op, cinn
@@ -47,7 +48,8 @@ def _fuse_block(block: ir.Block, analysis: Analysis, cache_bytes: int) -> None:
 
 
 def _if_fusible(op: Op | None) -> Op | None:
-    return op if op and op.definition.schema.dialect == "cinn" and kind_of(op) in FUSIBLE else None
+    is_fusible = op and op.definition.schema.dialect == "cinn" and kind_of(op) in FUSIBLE
+    return op if op and is_fusible and not resizes_state(op) else None
 
 
 def _wrap(fusion: fusion_plan.Fusion) -> None:

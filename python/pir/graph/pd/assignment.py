@@ -1,7 +1,11 @@
-"""Assignment to a slice. It is a choice between views, so it fuses like any elementwise op."""
+"""Assignment to a slice. It is a choice between views, so it fuses like any elementwise op.
+
+A small part of state is scattered instead, which can happen in place.
+"""
 
 from pir.errors import check
 from pir.graph.cinn.shorthands import narrow
+from pir.graph.cinn.state import prefers_scatter
 from pir.graph.core.ops import Op, cinn, pd
 from pir.graph.core.requirements import require_at_least
 from pir.graph.core.tensor import Ints, Tensor, as_tensor
@@ -46,6 +50,12 @@ def set_value_with_tensor(
             bounds[axis] = *slice_bounds(size, start, end, step), step
     region = [bounds[axis][1] if axis in bounds else size for axis, size in enumerate(x.shape)]
     new = _over_region(values.astype(x.dtype), region, dropped, none_axes)
+    if prefers_scatter(x, tuple(region)):
+        places = [
+            along(cinn.iota([count], 0) * step + first, axis, region)
+            for axis, (first, count, step) in sorted(bounds.items())
+        ]
+        return cinn.scatter(x, broadcast_to(new, region), places, sorted(bounds), "assign")
     inside = as_tensor(True, dtypes.bool_)  # axis by axis, `new` grows to the shape of x
     for axis, (first, count, step) in bounds.items():
         size, stride = x.shape[axis], abs(step)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from mlir import ir
 
 from pir import symbolic
+from pir.contract import aliasing
 from pir.contract import signature as kernel_signature
 from pir.contract.verifier import cpu_kernels
 from pir.ir import control, dtypes, functions
@@ -55,7 +56,7 @@ def cpu_use_services(module: ir.Operation) -> None:
 
 def _move_body(kernel: ir.Operation, launcher: ir.Operation) -> None:
     entry, words = functions.body(kernel), functions.body(launcher).arguments[1]
-    *operations, end = entry.operations
+    end, ties = functions.terminator(entry), aliasing.ties(kernel)
     size_count = len(kernel_signature.size_arguments(kernel))
     first_size = len(entry.arguments) - size_count + len(end.operands)
     sizes = [
@@ -65,6 +66,9 @@ def _move_body(kernel: ir.Operation, launcher: ir.Operation) -> None:
     symbols = tuple(symbolic.placeholder(i, None, size) for i, size in enumerate(sizes))
     inputs, results = (kernel_signature.tensors(kernel, of, symbols) for of in ("arg", "res"))
     buffers = [_view(llvm_ops.load_pointer(words, i), x) for i, x in enumerate(inputs + results)]
+    for result, copy in aliasing.changed_copies(kernel).items():
+        if result in ties:
+            _skip_copy(copy.fill, buffers[len(inputs) + result])
     unit = ir.UnitAttr.get()
     tensors = [
         create("bufferization.to_tensor", x.signless_type, [buffer], restrict=unit)
@@ -72,11 +76,20 @@ def _move_body(kernel: ir.Operation, launcher: ir.Operation) -> None:
     ]
     for argument, value in zip(entry.arguments, tensors + sizes, strict=True):
         argument.replace_all_uses_with(value)
-    for operation in operations:
+    for operation in list(entry.operations)[:-1]:
         functions.body(launcher).append(operation)
-    for value, buffer in zip(end.operands, buffers[len(inputs) :], strict=True):
-        flags = {"restrict": unit, "writable": unit}
-        ir.Operation.create("bufferization.materialize_in_destination", [], [value, buffer], flags)
+    for result, value in enumerate(end.operands):
+        if result not in ties:
+            flags = {"restrict": unit, "writable": unit}
+            ir.Operation.create(aliasing.FILL, [], [value, buffers[len(inputs) + result]], flags)
+
+
+def _skip_copy(fill: ir.Operation, tied: ir.Value) -> None:
+    """The buffer of a tied result holds the argument already."""
+    alloc = fill.operands[1].owner
+    fill.erase()
+    alloc.result.replace_all_uses_with(tied)
+    alloc.erase()
 
 
 def _view(pointer: ir.Value, x: TensorSpec) -> ir.Value:

@@ -8,14 +8,12 @@ from mlir import ir
 
 from pir.contract.backends import CPU, GPU, backend_of
 from pir.contract.boundaries import COPY, create_copy
-from pir.contract.host import RETYPE
+from pir.contract.host import ALIASES, APPEND, TRUNCATE
 from pir.ir import cloning, functions
 from pir.ir.edges import BRANCHES, Edge, branch_edges, loop_edges
 from pir.ir.passes import module_pass
 
 MEMORY_SPACE = "memory_space"
-# These only rename a buffer.
-ALIASES = ("tensor.reshape", "tensor.collapse_shape", "tensor.expand_shape", "tensor.cast", RETYPE)
 
 
 @module_pass
@@ -48,7 +46,7 @@ def host_place_copies(module: ir.Operation) -> None:
             user.operands[position] = copy(value)
 
     for operation in functions.nested_operations(main):
-        if operation.name in ("func.call", "tensor.extract"):
+        if operation.name in ("func.call", "tensor.extract", APPEND, TRUNCATE):
             to_gpu = _runs_on_gpu(operation, symbols)
             for position in range(len(operation.operands)):
                 bring(operation, position, to_gpu)

@@ -31,6 +31,7 @@ from pir.kernel.host.values import (
     is_tensor,
     last_uses,
     static_shape,
+    tensors_read,
 )
 from pir.runtime.gpu.requests import Request
 from pir.symbolic import placeholder
@@ -79,10 +80,11 @@ class _Host:
         self.words = llvm_ops.stack_array(entry, _most_words(main))  # for one call at a time
         self.values = HostValues(main, self.services, self.words)
         self.resident: dict[ir.Value, ir.Value] = {}  # the GPU's addresses of inputs and weights
-        aliasing.verify_updates(main)
+        self.dying: list[ir.Value] = []  # the references that end with the op being translated
         _, self.inputs, self.shapes, self.weights = functions.body(entry).arguments
 
     def translate(self) -> None:
+        aliasing.verify_updates(self.main)
         position = 0
         for number, value in enumerate(functions.body(self.main).arguments):
             if not is_tensor(value):
@@ -93,19 +95,23 @@ class _Host:
         self.block(functions.body(self.main))
         ir.Operation.create("llvm.return", [], [self.services.field("status").value])
 
-    def define_input(self, value: ir.Value, number: int, shape: Sequence[Scalar]) -> None:
+    def define_input(self, value: ir.BlockArgument, number: int, shape: Sequence[Scalar]) -> None:
         pointer = llvm_ops.load_pointer(self.inputs, number)
         if USES_GPU in self.main.parent.attributes and placement.is_read_on_host(value):
             pointer = self.services.ask(Request.HOST_INPUT, number)
         self.values.define(value, pointer, shape, is_counted=False)
+        self.values.borrow(value)
         self.find_on_gpu(value, Request.INPUT, number)
 
-    def block(self, block: ir.Block) -> list[ir.Value]:
+    def block(self, block: ir.Block, inherited: Sequence[ir.Value] = ()) -> list[ir.Value]:
         """Translates all but the terminator, and gives the flat operands for a new one."""
-        dying = last_uses(block)
+        dying = last_uses(block, inherited)
+        for value in dying[None]:
+            self.values.release(value)
         passed_on: list[ir.Value] = []
         for operation in [view.operation for view in block.operations]:
             with errors_at(operation), operation.location:
+                self.dying = dying[operation]
                 if operation.name in ("scf.yield", "scf.condition"):
                     passed_on = self.values.pass_on(operation.operands)
                 else:
@@ -149,16 +155,63 @@ class _Host:
         if any(buffer.is_on_gpu != (backend_of(kernel) == GPU) for buffer in buffers):
             raise Error("reads a tensor on another backend; run --host-place-copies first")
         pointers = [buffer.pointer for buffer in buffers]
-        for value, x in zip(call.results, outputs, strict=True):
-            pointers.append(self.values.allocate(value, list(map(index_of, x.shape))))
+        ties = aliasing.ties(kernel)
+        for number, (value, x) in enumerate(zip(call.results, outputs, strict=True)):
+            shape = list(map(index_of, x.shape))
+            if (tied := ties.get(number)) is None:
+                pointers.append(self.values.allocate(value, shape))
+            else:
+                pointers[tied] = self.take_over(call, tied, value, shape)
+                pointers.append(pointers[tied])
+        moved = [x for i, x in enumerate(inputs) if i not in ties.values()]
+        moved += [x for i, x in enumerate(outputs) if i not in ties]
         self.services.invoke(
             "launch",
             llvm_ops.address_of(abi.launcher_name(kernel)),
             llvm_ops.store_words(self.words, [*pointers, *sizes]),
             self.label(call),
             index_of(kernel_signature.operations(kernel, symbols)),
-            index_of(sum(x.size * x.dtype.bytes for x in inputs + outputs)),
+            index_of(sum(x.size * x.dtype.bytes for x in moved)),
         )
+
+    def take_over(
+        self, operation: ir.Operation, position: int, result: ir.Value, shape: Sequence[Scalar]
+    ) -> ir.Value:
+        old = operation.operands[position]
+        is_done = old in self.dying and list(operation.operands).count(old) == 1
+        return self.values.take_over(result, shape, old, is_done)
+
+    def tensor_concat(self, operation: ir.Operation) -> None:
+        (first, *rest), axis = self.operands(operation), operation.attributes["dim"].value
+        is_on_cpu = all(isinstance(x, HostBuffer) and not x.is_on_gpu for x in (first, *rest))
+        if not is_on_cpu or any(size != 1 for size in operation.result.type.shape[:axis]):
+            raise Error("cannot run on the host")
+        shape, message = list(first.shape), ir.StringAttr.get("cannot join sizes of {0} and {1}")
+        for part in rest:
+            for other, (own, size) in enumerate(zip(first.shape, part.shape, strict=True)):
+                if other != axis:
+                    self.services.require(own.equals(size), message, own, size)
+            shape[axis] += part.shape[axis]
+        pointer, offset = self.take_over(operation, 0, operation.result, shape), first.bytes
+        for part in rest:
+            self.services.invoke("copy", pointer, offset, part.pointer, part.bytes)
+            offset += part.bytes
+
+    def tensor_extract_slice(self, operation: ir.Operation) -> None:
+        """The start of a buffer: only its first size other than 1 may shrink."""
+        (source, *open_sizes), notes = self.operands(operation), operation.attributes
+        is_start = set(notes["static_offsets"]) == {0} and set(notes["static_strides"]) == {1}
+        sizes, dynamic = list(notes["static_sizes"]), iter(open_sizes)
+        is_on_cpu = isinstance(source, HostBuffer) and not source.is_on_gpu
+        if not (is_start and is_on_cpu and len(sizes) == operation.result.type.rank):
+            raise Error("cannot run on the host")
+        axis = next((axis for axis, size in enumerate(sizes) if size != 1), len(sizes) - 1)
+        shape = [constant(size, dtypes.index) if size >= 0 else next(dynamic) for size in sizes]
+        message = ir.StringAttr.get("the host cannot cut a size of {0} to {1}")
+        for other, (own, size) in enumerate(zip(source.shape, shape, strict=True)):
+            holds = own.equals(size) if other > axis else (size >= 0) & (size <= own)
+            self.services.require(holds, message, own, size)
+        self.rename(operation, shape)
 
     def collective(self, call: ir.Operation, declaration: ir.Operation) -> None:
         operands, description = self.operands(call), declaration.attributes[COLLECTIVE]
@@ -323,20 +376,32 @@ class _Host:
     def scf_if(self, operation: ir.Operation) -> None:
         condition = [self.values[operation.operands[0]].value]
         copy = ir.Operation.create("scf.if", flat_types(operation.results), condition, regions=2)
-        self.regions(operation, copy)
+        # Each branch inherits the references that end here, so that it may write in place.
+        has_both = len(functions.blocks_in(operation)) == 2
+        inherited = [value for value in self.dying if has_both and value not in operation.results]
+        self.dying[:] = [value for value in self.dying if value not in inherited]
+        self.regions(operation, copy, inherited)
 
     def scf_while(self, operation: ir.Operation) -> None:
         operands = self.values.pass_on(operation.operands)
+        # The loop has references of its own now. It may write in place if they are the only ones.
+        read = tensors_read(operation)
+        for value in list(self.dying):
+            if 0 < list(operation.operands).count(value) == read.count(value):
+                self.dying.remove(value)
+                self.values.release(value)
         copy = ir.Operation.create("scf.while", flat_types(operation.results), operands, regions=2)
         self.regions(operation, copy)
 
-    def regions(self, operation: ir.Operation, copy: ir.Operation) -> None:
+    def regions(
+        self, operation: ir.Operation, copy: ir.Operation, inherited: Sequence[ir.Value] = ()
+    ) -> None:
         for region, new_region in zip(operation.regions, copy.regions, strict=True):
             for block in region.blocks:
                 new_block = new_region.blocks.append(*flat_types(block.arguments))
                 with ir.InsertionPoint(new_block):
                     self.values.receive(block.arguments, new_block.arguments)
-                    end, operands = functions.terminator(block).name, self.block(block)
+                    end, operands = functions.terminator(block).name, self.block(block, inherited)
                     if end == "scf.condition":
                         operands[0] = self.services.unless_stopped(Scalar.of(operands[0])).value
                     ir.Operation.create(end, [], operands)

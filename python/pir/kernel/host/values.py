@@ -6,11 +6,14 @@ Every tensor value owns one reference to its buffer, and gives it up after its l
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from mlir import ir
 
+from pir.contract import aliasing
+from pir.contract.backends import USES_GPU
+from pir.errors import check
 from pir.ir import dtypes, functions
 from pir.ir.dtypes import DType
 from pir.ir.scalar import Scalar, constant
@@ -24,7 +27,7 @@ class HostBuffer:
     pointer: ir.Value
     shape: Sequence[Scalar]
     dtype: DType
-    is_counted: bool  # inputs, weights and constants need no reference counts
+    is_counted: bool  # weights, constants and the inputs that stay as they are need no count
     is_on_gpu: bool
 
     @property
@@ -38,6 +41,7 @@ class HostValues(dict[ir.Value, Any]):
     def __init__(self, main: ir.Operation, services: abi.Services, words: ir.Value) -> None:
         self.on_gpu = placement.tensors_on_gpu(main)
         self._services, self._words = services, words
+        self._written_back = {} if USES_GPU in main.parent.attributes else aliasing.updates(main)
 
     def define(
         self,
@@ -52,11 +56,30 @@ class HostValues(dict[ir.Value, Any]):
         self[value] = HostBuffer(pointer, sizes, dtype, is_counted, value in self.on_gpu)
 
     def allocate(self, value: ir.Value, shape: Sequence[Scalar]) -> ir.Value:
-        dtype, is_output = dtypes.as_dtype(value.type.element_type), _is_returned(value)
+        dtype, is_output = dtypes.as_dtype(value.type.element_type), self._is_output(value)
         if value in self.on_gpu:
             pointer = self._services.ask(Request.ALLOCATE, dtype.bytes, is_output, *shape)
         else:
             pointer = self._services.allocate(dtype, shape, self._words, is_output)
+        self.define(value, pointer, shape)
+        return pointer
+
+    def borrow(self, argument: ir.BlockArgument) -> None:
+        """Counts the references to an input that the call updates, so that it can be taken over."""
+        if argument.arg_number in self._written_back.values():
+            self[argument] = buffer = replace(self[argument], is_counted=True)
+            self._services.invoke("borrow", buffer.pointer, buffer.bytes)
+
+    def take_over(
+        self, value: ir.Value, shape: Sequence[Scalar], old: ir.Value, is_done: bool
+    ) -> ir.Value:
+        """Gives `value` memory that starts with `old`'s elements, and if possible is `old`'s."""
+        source = self[old]
+        check(not source.is_on_gpu, "cannot write in place on the GPU")
+        may_reuse = is_done and source.is_counted
+        sizes = len(shape), llvm_ops.store_words(self._words, shape)
+        arguments = source.pointer, source.bytes, int(may_reuse), source.dtype.bytes, *sizes
+        pointer = self._services.invoke("take_over", *arguments, returns=llvm_ops.pointer_type())
         self.define(value, pointer, shape)
         return pointer
 
@@ -79,6 +102,9 @@ class HostValues(dict[ir.Value, Any]):
         for value in values:
             self.retain(value)
             if isinstance(lowered := self[value], HostBuffer):
+                if self._written_back and not lowered.is_counted:
+                    # The receiver releases it, and an empty input may share a borrowed address.
+                    self._services.invoke("retain", lowered.pointer)
                 flat += [lowered.pointer, *(size.value for size in lowered.shape)]
             else:
                 flat.append(lowered.value)
@@ -93,6 +119,15 @@ class HostValues(dict[ir.Value, Any]):
             else:
                 self[value] = Scalar.of(next(rest))
 
+    def _is_output(self, value: ir.Value) -> bool:
+        """Whether the caller gets its buffer."""
+        return any(
+            use.operand_number not in self._written_back
+            if (user := use.owner.operation).name == "func.return"
+            else placement.is_alias(user) and self._is_output(user.result)
+            for use in value.uses
+        )
+
 
 def flat_types(values: Sequence[ir.Value]) -> list[ir.Type]:
     """Those of what `pass_on` gives."""
@@ -105,18 +140,28 @@ def flat_types(values: Sequence[ir.Value]) -> list[ir.Type]:
     return types
 
 
-def last_uses(block: ir.Block) -> dict[ir.Operation, list[ir.Value]]:
-    """For each op, the tensors of this block that nothing after it needs."""
-    operations = [view.operation for view in block.operations]
-    last = {value: operations[0] for value in block.arguments if is_tensor(value)}
-    for operation in operations:
-        for inner in functions.nested_operations(operation) if operation.regions else [operation]:
-            last.update((value, operation) for value in inner.operands if value in last)
+def last_uses(
+    block: ir.Block, inherited: Sequence[ir.Value] = ()
+) -> dict[ir.Operation | None, list[ir.Value]]:
+    """For each op, the tensors of this block, or `inherited` by it, that nothing after it needs.
+
+    Those that the block never needs are under None.
+    """
+    last: dict[ir.Value, ir.Operation | None]
+    last = {value: None for value in (*block.arguments, *inherited) if is_tensor(value)}
+    for operation in (view.operation for view in block.operations):
+        last.update((value, operation) for value in tensors_read(operation) if value in last)
         last.update((value, operation) for value in operation.results if is_tensor(value))
     dying = defaultdict(list)
     for value, operation in last.items():
         dying[operation].append(value)
     return dying
+
+
+def tensors_read(operation: ir.Operation) -> list[ir.Value]:
+    """What the op and its regions need the memory of, once for each use."""
+    readers = (op for op in functions.nested_operations(operation) if op.name != "tensor.dim")
+    return [value for op in readers for value in op.operands]
 
 
 def is_tensor(value: ir.Value) -> bool:
@@ -125,11 +170,3 @@ def is_tensor(value: ir.Value) -> bool:
 
 def static_shape(value: ir.Value) -> list[Scalar]:
     return [constant(size, dtypes.index) for size in value.type.shape]
-
-
-def _is_returned(value: ir.Value) -> bool:
-    users = (use.owner.operation for use in value.uses)
-    return any(
-        op.name == "func.return" or (placement.is_alias(op) and _is_returned(op.result))
-        for op in users
-    )
