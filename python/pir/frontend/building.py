@@ -19,6 +19,7 @@ from pir.graph.core.tensor import Tensor
 from pir.ir import functions
 from pir.ir.dtypes import DTypeLike
 from pir.ir.types import tensor_type
+from pir.runtime import nesting
 from pir.symbolic import differ
 
 
@@ -31,12 +32,13 @@ class Input:
 
 
 def build_main(
-    function: Callable[..., Any], inputs: Mapping[str, Input | np.ndarray]
+    function: Callable[..., Any], nested: Mapping[str, Any]
 ) -> tuple[ir.Module, dict[str, np.ndarray]]:
     """The module that calling the function builds, and its weights."""
     with at_users_line():
-        _check_takes(function, "a traced function", **inputs)
-        shapes = {name: _shape_of(name, spec) for name, spec in inputs.items()}
+        _check_takes(function, "a traced function", **nested)
+        inputs = nesting.flattened(nested)
+        shapes = {name: shape_of(name, spec) for name, spec in inputs.items()}
         elements = {name: as_element_dtype(spec.dtype).type for name, spec in inputs.items()}
         types = {name: tensor_type(shapes[name], elements[name]) for name in inputs}
         module, main = functions.create_main(types, list(shapes.values()))
@@ -46,12 +48,14 @@ def build_main(
     with tracer.building(), tracer.inside(entry):
         arguments = [tracer.adopt(analysis[value]) for value in entry.arguments]
         with at_users_line():
-            returned = function(**dict(zip(inputs, arguments, strict=True)))
-            outputs = _flattened(returned, "a traced function")
+            flat = dict(zip(inputs, arguments, strict=True))
+            returned = function(**{n: nesting.rebuilt(n, x, flat) for n, x in nested.items()})
+            named = _by_name(returned)
+            outputs = _flattened(named, "a traced function")
             ir.Operation.create("func.return", [], list(map(tracer.value, outputs)))
     functions.update_type(main)
-    if isinstance(returned, Mapping):
-        functions.set_names(main, "res", list(map(str, returned)))
+    if isinstance(returned, Mapping) or any("." in name for name in named):
+        functions.set_names(main, "res", list(named))
     erase_dead_ops(entry)
     return module, weights
 
@@ -119,7 +123,7 @@ def _check_takes(function: Any, what: str, /, *positional: Any, **named: Any) ->
         raise Error(f"{what} cannot be called with ({given}): {error}") from None
 
 
-def _shape_of(name: str, spec: Input | np.ndarray) -> list[int | str]:
+def shape_of(name: str, spec: Input | np.ndarray) -> list[int | str]:
     is_spec = isinstance(spec, Input | np.ndarray | np.generic)
     if not is_spec or not isinstance(spec.shape, list | tuple):
         raise Error(f"input '{name}' needs an array, or a pir.Input with a list of sizes")
@@ -135,6 +139,21 @@ def _shape_of(name: str, spec: Input | np.ndarray) -> list[int | str]:
         raise Error(f"input '{name}' cannot have the size {size!r}")
 
     return [size_of(axis, size) for axis, size in enumerate(spec.shape)]
+
+
+def _by_name(returned: Any) -> dict[str, Any]:
+    """The leaves of what a traced function returned. A list of plain numbers is one constant."""
+    if not isinstance(returned, Mapping):
+        items = returned if isinstance(returned, list | tuple) else [returned]
+        returned = {f"out{position}": item for position, item in enumerate(items)}
+    roots = {str(name): item for name, item in returned.items()}
+    return nesting.flattened(roots, [name for name, item in roots.items() if not _is_nest(item)])
+
+
+def _is_nest(item: Any) -> bool:
+    if isinstance(item, list | tuple):
+        return any(isinstance(each, Tensor) or _is_nest(each) for each in item)
+    return isinstance(item, Mapping)
 
 
 def _flattened(returned: Any, what: str) -> list[Tensor]:

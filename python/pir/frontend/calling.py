@@ -17,6 +17,7 @@ from pir.graph.core.tensor import Tensor
 from pir.graph.passes.parameters import name_of, parameters_in
 from pir.ir import functions
 from pir.ir.dtypes import DType
+from pir.runtime.nesting import flattened
 from pir.symbolic import Size
 
 
@@ -31,6 +32,7 @@ def call(
     tracer, entry = current_tracer("calling a program"), functions.body(function)
     with at_users_line():
         names = functions.names(function, "arg")
+        named = flattened(named, names)
         given = dict(zip(names, positional, strict=False)) | dict(named)
         is_whole = len(positional) + len(named) == len(names) and given.keys() == set(names)
         check(is_whole, f"the program takes each of these inputs once: {', '.join(names)}")

@@ -28,7 +28,7 @@ from pir.graph.passes.parameters import weights_named_in, weights_to_save
 from pir.graph.passes.weight_inputs import turn_into_inputs
 from pir.ir import cloning, functions
 from pir.ir.context import session
-from pir.ir.passes import run_pipeline
+from pir.ir.passes import INLINING, run_pipeline
 from pir.runtime.files import checked_path, in_file
 from pir.runtime.model_files import find_model, fingerprint, is_mlir, is_onnx
 
@@ -123,6 +123,16 @@ class Program:
         with session():
             turn_into_inputs(functions.main_function(copy.module.operation), names)
             copy.weights = weights_named_in(copy.module.operation, self.weights)
+        return copy
+
+    def for_training(self) -> Program:
+        """A copy with dropout on, whose batch norms use the statistics of the batch.
+
+        It also gives the next value of each running statistic, as `running.<weight>`.
+        """
+        copy = self.clone()
+        with session():
+            run_pipeline(copy.module, *INLINING, "pd-training-mode")
         return copy
 
     def run_passes(self, pipeline: str) -> None:

@@ -25,15 +25,19 @@ from pir.graph.pd.builder import MixedBuilder
 from pir.ir import dtypes, functions
 from pir.ir.locations import errors_at
 from pir.ir.passes import module_pass
+from pir.runtime.nesting import names_under
 
 
 @module_pass
-def pd_grad(module: ir.Operation, *, wrt: str = "") -> None:
+def pd_grad(module: ir.Operation, *, wrt: str = "", auxiliary: bool = False) -> None:
     """Gives the first result, a scalar, and its gradients by `wrt=x,w` or all float inputs."""
-    differentiate(functions.main_function(module), wrt.split(",") if wrt else None)
+    differentiate(functions.main_function(module), wrt.split(",") if wrt else None, auxiliary)
 
 
-def differentiate(function: ir.Operation, wrt: Sequence[str] | None) -> None:
+def differentiate(
+    function: ir.Operation, wrt: Sequence[str] | None, auxiliary: bool = False
+) -> None:
+    """With `auxiliary`, the results after the first stay, behind the gradients."""
     inline_regions(function)
     draw_once(function)  # since gradients build ops again
     entry, parameters = functions.body(function), merged_parameters(function)
@@ -41,10 +45,12 @@ def differentiate(function: ir.Operation, wrt: Sequence[str] | None) -> None:
     inputs = dict(zip(functions.names(function, "arg"), entry.arguments, strict=True))
     if wrt is None:
         wrt = [name for name, value in inputs.items() if autodiff.is_continuous(analysis[value])]
+    known_names = parameters | inputs
+    wrt = [name for root in wrt for name in names_under(root, known_names) or [root]]
     check(len(set(wrt)) == len(wrt), f"{list(wrt)} names a tensor twice")
     both = ", ".join(inputs.keys() & parameters.keys() & set(wrt))
     check(not both, f"an input and a weight are both called {both}")
-    sources = [_source(name, parameters | inputs, analysis) for name in wrt]
+    sources = [_source(name, known_names, analysis) for name in wrt]
     loss = analysis[end.operands[0]] if len(end.operands) else None
     if not (isinstance(loss, Tensor) and loss.dtype.is_float and loss.size == 1):
         raise Error(f"a gradient needs one float as the first output, not {loss}")
@@ -55,8 +61,10 @@ def differentiate(function: ir.Operation, wrt: Sequence[str] | None) -> None:
         seed = pd.full_like(loss, 1)
         found = _Reverse(analysis).gradients(ops, [(loss, seed)], sources)
         results = [loss, *autodiff.or_zeros(found, sources)]
-        ir.Operation.create("func.return", [], list(map(builder.value, results)))
-    names = [functions.names(function, "res")[0], *(name + GRAD for name in wrt)]
+        others = list(end.operands)[1:] if auxiliary else []
+        ir.Operation.create("func.return", [], [*map(builder.value, results), *others])
+    first, *rest = functions.names(function, "res")
+    names = [first, *(name + GRAD for name in wrt), *rest[: len(others)]]
     end.erase()
     functions.update_type(function)
     functions.set_names(function, "res", names)
