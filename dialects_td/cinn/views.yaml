@@ -43,7 +43,8 @@
   doc: >
     Reads narrow weights of the shape [..., depth, columns] as float32. An int32 holds eight signed
     4-bit rows, the first in its lowest bits. The scales, [..., groups, columns], each multiply
-    as many neighbouring rows.
+    as many neighbouring rows. With 4-bit rows and int8 scales it gives int8, which every product
+    must fit.
   args: (Tensor x, Tensor scales)
   optional: scales
 

@@ -38,9 +38,10 @@ def cinn_pipeline(
 ) -> list[str]:
     """From `pd` to `cinn`: decomposes, and if optimising also lays out, folds, packs and fuses."""
     select = f"pd-select-kernels{{backend={backend}}}"
-    pack = f"cpu-pack-weights{{cpu={cpu} winograd={int(winograd)}}}"
+    options = f"cpu={cpu} winograd={int(winograd)}"
+    pack = f"cpu-pack-weights{{{options}}}"
     narrowing = [
-        f"cinn-quantize{{precision={precision} cpu={cpu} winograd={int(winograd)}}}",
+        f"cinn-quantize{{precision={precision} weights={weights} {options}}}",
         f"cinn-narrow-weights{{weights={weights}}}",
     ]
     if not optimize:

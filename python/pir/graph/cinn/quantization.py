@@ -3,6 +3,7 @@
 import numpy as np
 from mlir import ir
 
+from pir.contract.limits import NIBBLES
 from pir.errors import check
 from pir.graph.cinn.elementwise import Elementwise
 from pir.graph.cinn.views import View
@@ -15,7 +16,6 @@ from pir.ir.indices import index_of, loops
 from pir.ir.scalar import Scalar
 from pir.symbolic import replaced, static
 
-NIBBLES = 8  # in an int32
 # Adding this to a small float32 rounds it to an integer, which its low bits then hold.
 _ROUNDING = 1.5 * 2**23
 
@@ -49,11 +49,13 @@ class Dequantize(View):
         check(x.rank >= 2 and x.is_static, "needs a static operand of rank 2 or more")
         depth = x.shape[-2] * (NIBBLES if x.dtype is dtypes.int32 else 1)
         if scales is not None:
-            is_alike = scales.rank == x.rank and scales.dtype.is_float and scales.is_static
+            is_number = scales.dtype.is_float or _gives_bytes(x, scales)
+            is_alike = scales.rank == x.rank and is_number and scales.is_static
             groups = static(scales.shape[-2]) if is_alike else 0
             fits = groups and scales.shape == replaced(x.shape, x.rank - 2, groups)
             check(fits and depth and depth % groups == 0, "needs a scale for each group and column")
-        return Tensor(replaced(x.shape, x.rank - 2, depth), dtypes.float32)
+        dtype = dtypes.int8 if _gives_bytes(x, scales) else dtypes.float32
+        return Tensor(replaced(x.shape, x.rank - 2, depth), dtype)
 
     def lower(self, out: Tensor, x: Tensor, scales: Tensor | None) -> ir.Value:
         *window, row, column = loops(out.rank)
@@ -69,7 +71,8 @@ class Dequantize(View):
                 return level.astype(out.dtype)
             group = row // (out.shape[-2] // scales.shape[-2])
             scale = structured.extract(scales, [*window, group, column])
-            return level.astype(out.dtype) * scale.astype(out.dtype)
+            wide = out.dtype if out.dtype.is_float else x.dtype
+            return (level.astype(wide) * scale.astype(wide)).astype(out.dtype)
 
         return structured.generate(out, body)
 
@@ -78,5 +81,11 @@ class Dequantize(View):
             x = pd.stack([(x // 16**i + 8) % 16 - 8 for i in range(NIBBLES)], -2)
         if scales is None:
             return x.astype(out.dtype).reshape(out.shape)
-        grouped = x.astype(out.dtype).reshape(*scales.shape[:-1], -1, out.shape[-1])
-        return (grouped * pd.unsqueeze(scales.astype(out.dtype), [-2])).reshape(out.shape)
+        wide = out.dtype if out.dtype.is_float else x.dtype
+        grouped = x.astype(wide).reshape(*scales.shape[:-1], -1, out.shape[-1])
+        scaled = grouped * pd.unsqueeze(scales.astype(wide), [-2])
+        return scaled.reshape(out.shape).astype(out.dtype)
+
+
+def _gives_bytes(x: Tensor, scales: Tensor | None) -> bool:
+    return scales is not None and (x.dtype, scales.dtype) == (dtypes.int32, dtypes.int8)

@@ -110,6 +110,8 @@ class Outliner:
         )
         positions = {x: position for position, x in enumerate(inputs)}
         paired = {op.tensors[1] for op in ops if op.args.get("small_pairs")}
+        for op in reversed(ops):  # and what those are made from
+            paired.update(op.tensors if op.out in paired else ())
         packed = {
             positions[op.x]: Panels(
                 op.x.shape[-1] // op.interleave, op.interleave, op.out in paired

@@ -8,7 +8,7 @@ import enum
 from dataclasses import dataclass, replace
 
 from pir.graph.cinn.contractions import is_pointwise
-from pir.graph.cinn.primitive import Kind, kind_of
+from pir.graph.cinn.primitive import PACKED, Kind, kind_of
 from pir.graph.cinn.reductions import reduced_axes
 from pir.graph.core.ops import Op, cinn
 from pir.graph.core.tensor import Tensor
@@ -57,7 +57,8 @@ def through(op: Op, position: int, access: Access) -> Access:
             return Access((op, position), 0, Mode.REPEATED, op)
         case cinn.gather if position == 0:
             pools_rows = access.in_reduction and operand.rank - 1 not in op.axes
-            return replace(repeated, reader=op) if pools_rows else repeated
+            is_reader = pools_rows and not _is_packed_table(operand)
+            return replace(repeated, reader=op) if is_reader else repeated
         case cinn.broadcast:
             return _through_broadcast(op, access) or repeated
         case cinn.reshape if not keeps_shape:
@@ -75,6 +76,12 @@ def through(op: Op, position: int, access: Access) -> Access:
         aligned = aligned_within(rows)
         return replace(access, path=op, aligned=aligned, mode=Mode.ONCE, in_reduction=True)
     return access if keeps_shape else repeated
+
+
+def _is_packed_table(table: Tensor) -> bool:
+    """Its rows are slow to read in place, but storing it would unpack all of them at each call."""
+    transpose = table.made_by(cinn.transpose)
+    return bool(transpose and transpose.x.made_by(*PACKED))
 
 
 def _through_broadcast(op: Op, access: Access) -> Access | None:

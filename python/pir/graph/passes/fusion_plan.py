@@ -23,7 +23,7 @@ from pir.graph.cinn.reductions import reduced_axes
 from pir.graph.core.ops import Op, cinn
 from pir.graph.core.tensor import Tensor
 from pir.graph.passes.fusion_access import Access, Mode, through
-from pir.graph.passes.rematerialization import Rematerialization
+from pir.graph.passes.rematerialization import Rematerialization, widens_for_products
 from pir.graph.passes.staging import epilogues, reduced_ops
 from pir.symbolic import at_most, without_units
 
@@ -231,7 +231,8 @@ def _copied(ops: Sequence[Op]) -> set[Op]:
     rule, found = Rematerialization(), set()
     for op in ops:
         operands = (x for x in op.tensors if x.data is None)
-        if rule.visit(op.definition, op.out, operands) or widens_on_gpu(op):
+        widens = widens_on_gpu(op) or widens_for_products(op)
+        if rule.visit(op.definition, op.out, operands) or widens:
             found.add(op)
     return found
 

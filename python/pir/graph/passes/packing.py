@@ -37,10 +37,14 @@ def cpu_pack_weights(function: ir.Operation, *, cpu: str = "native", winograd: b
         if op.accumulator is None:
             return _packed(op, target, winograd)
         wanted = x.dtype.name, weights.dtype.name, op.accumulator, op.small_pairs
-        for kernel in target.microkernels if is_weight(weights) and not is_batched(op) else ():
+        is_stored = is_weight(weights)
+        is_ready = is_stored or _is_from_nibbles(weights)
+        for kernel in target.microkernels if is_ready and not is_batched(op) else ():
             is_whole = weights.shape[-2] % kernel.interleave == 0 and weights.size != 0
             if is_whole and kernel.takes(*wanted):
                 extensions.add(kernel.feature)
+                if not is_stored:  # its words and scales are packed instead
+                    return None
                 tiled = replace(target, panels=kernel.panels or target.panels)
                 return op.on([x, in_panels(weights, _width(weights, tiled), kernel.interleave)])
         return None
@@ -49,7 +53,9 @@ def cpu_pack_weights(function: ir.Operation, *, cpu: str = "native", winograd: b
     def pack_narrow_weights(op: Op, out: Tensor) -> Tensor | None:
         if out.size == 0 or not all(map(is_weight, op.tensors)):
             return None
-        return op.on([in_panels(each, _width(out, target)) for each in op.tensors])
+        # Making bytes takes as long as multiplying a few rows by them, so those tiles are high.
+        tiled = target if out.dtype.is_float else replace(target, panels=(2, 1))
+        return op.on([in_panels(each, _width(out, tiled)) for each in op.tensors])
 
     @patterns.on(cinn.gather)
     def read_tied_table(op: Op, x: Tensor) -> Tensor | None:
@@ -68,6 +74,12 @@ def _width(weights: Tensor, target: Target) -> int:
     """Of the panels for a dense product that accumulates in 32 bits, or in the weights' dtype."""
     dtype = weights.dtype.widened
     return target.panel_vectors(static(weights.shape[-1]), dtype) * target.lanes(dtype)
+
+
+def _is_from_nibbles(x: Tensor) -> bool:
+    while op := x.made_by(cinn.reshape, cinn.transpose):
+        x = op.x
+    return bool(x.made_by(cinn.dequantize)) and not x.dtype.is_float
 
 
 def _is_multiplied_transposed(table: ir.Value) -> bool:

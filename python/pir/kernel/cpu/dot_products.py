@@ -30,26 +30,29 @@ class DotProduct:
             return None
         source, at = stored_element(*node.accesses[0], elements.buffers)
         is_loaded = source in elements.buffers and elements.code.scopes[-1].mask is None
-        return cls(elements, node, kernel) if is_loaded and _runs_along(node, at) else None
+        return cls(elements, node, kernel) if is_loaded and runs_along(node, at) else None
 
     def add(self, total: Scalar, index: Sizes, reduction_index: Sizes) -> Scalar:
         """`reduction_index` is that of the first of the interleaved steps."""
         assert total.lanes is not None
-        row, panel = self.node.reads_at(index, reduction_index)
-        count = total.lanes * self.kernel.interleave
-        word = self._load(row, dtypes.int32, None)
-        weights = self._load(panel, self.kernel.weights, count)
-        code, dtype = self.elements.code, self.kernel.activations
-        spread = code.splat(word, total.lanes).value
-        left = code.place(
-            ("bitcast", spread),
-            [spread],
-            lambda: create("llvm.bitcast", type_of(dtype, count), [spread]),
-        )
-        right = weights
-        if dtype.bits > weights.dtype.bits:
-            right = self.elements.apply("arith.extsi", dtype, [weights])
+        left = self.activations(index, reduction_index, total.lanes)
+        _, panel = self.node.reads_at(index, reduction_index)
+        right = self._load(panel, self.kernel.weights, total.lanes * self.kernel.interleave)
+        if self.kernel.activations.bits > right.dtype.bits:
+            right = self.elements.apply("arith.extsi", self.kernel.activations, [right])
         return multiply_add(self.kernel, total, left, right.value)
+
+    def activations(self, index: Sizes, reduction_index: Sizes, lanes: int) -> ir.Value:
+        """The row's interleaved steps, in every lane."""
+        row, _ = self.node.reads_at(index, reduction_index)
+        code, type = (
+            self.elements.code,
+            type_of(self.kernel.activations, lanes * self.kernel.interleave),
+        )
+        spread = code.splat(self._load(row, dtypes.int32, None), lanes).value
+        return code.place(
+            ("bitcast", spread), [spread], lambda: create("llvm.bitcast", type, [spread])
+        )
 
     def _load(self, element: tuple[Node, Sizes], dtype: dtypes.DType, count: int | None) -> Scalar:
         source, at = stored_element(*element, self.elements.buffers)
@@ -61,7 +64,7 @@ def microkernel_of(node: Reduce, target: Target) -> Microkernel | None:
     layout = panels.packed(node, target) if node.reduction_axes else None
     if layout is None or not symbolic.at_most(target.lanes(node.dtype), node.shape[-1]):
         return None
-    names = tuple(map(_signed_name, node.operands, node.widenings))
+    names = operand_names(node)
     for kernel in target.microkernels if len(names) == 2 else ():
         is_packed = kernel.interleave == layout.interleave
         if is_packed and kernel.takes(names[0], names[1], node.dtype, layout.small_pairs):
@@ -83,12 +86,16 @@ def multiply_add(kernel: Microkernel, total: Scalar, left: ir.Value, right: ir.V
     return sums if kernel.accumulates else total + sums
 
 
+def operand_names(node: Reduce) -> tuple[str, ...]:
+    return tuple(map(_signed_name, node.operands, node.widenings))
+
+
 def _signed_name(operand: Node, widening: str | None) -> str:
     """Types in linalg have no sign, so the op that widens an operand tells it."""
     return "u" * (widening == "extui") + operand.dtype.name
 
 
-def _runs_along(node: Reduce, at: Sizes) -> bool:
+def runs_along(node: Reduce, at: Sizes) -> bool:
     """Whether the last reduction axis, and only that, goes through the elements of a row."""
     depth = node.reduction_axes[-1]
     others = symbolic.symbols_of(*at[:-1])

@@ -23,7 +23,8 @@ def is_widened(node: Reduce, target: Target) -> bool:
     if packed(node, target):
         return False
     needed = graph.elements_needed(node.accesses[1:], ())
-    read = [each for each in needed if not isinstance(each[0], graph.Map) or each[0].checks]
+    parts = [each for each in needed if not isinstance(each[0], graph.Reshape)]
+    read = [each for each in parts if not isinstance(each[0], graph.Map) or each[0].checks]
     return bool(read) and all(_as_stated(node, source, at, target) for source, at in read)
 
 

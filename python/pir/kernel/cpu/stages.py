@@ -13,6 +13,7 @@ from pir.contract.targets import Target
 from pir.kernel.core.buffers import Buffer
 from pir.kernel.core.graph import Node, Reduce
 from pir.kernel.cpu import (
+    few_rows,
     maps,
     paired_products,
     panels,
@@ -24,6 +25,7 @@ from pir.kernel.cpu import (
 )
 from pir.kernel.cpu.elements import Elements
 from pir.kernel.cpu.launch import Launcher
+from pir.kernel.cpu.nibble_products import NibbleProduct
 from pir.kernel.cpu.partition import Blocking, Partition
 from pir.kernel.cpu.stage_plan import Plan
 from pir.kernel.cpu.tiles import Region, Stage
@@ -33,6 +35,21 @@ _FEW_ROWS = 2  # up to so many, widening weights for each row beats widening the
 
 
 def schedule(launcher: Launcher, plan: Plan) -> None:
+    """Where only a call can tell whether there are few rows, it chooses between two versions."""
+    contractions = [stage.contraction for stage in plan.stages if stage.contraction]
+    rows = product(plan.rows[max(map(products.batch_axes, contractions)) :])
+    few = [node for node in contractions if few_rows.suits(node, rows, launcher.target)]
+    if not few:
+        return _schedule(launcher, plan)
+    with launcher.code.if_nonnegative(few_rows.MOST_ROWS - rows):
+        stages = [replace(each, has_few_rows=each.contraction in few) for each in plan.stages]
+        _schedule(launcher, replace(plan, stages=stages))
+    if not symbolic.at_most(rows, few_rows.MOST_ROWS):
+        with launcher.code.if_nonnegative(rows - few_rows.MOST_ROWS - 1):
+            _schedule(launcher, plan)
+
+
+def _schedule(launcher: Launcher, plan: Plan) -> None:
     target, stages = launcher.target, plan.stages
     contractions = [stage.contraction for stage in stages if stage.contraction]
     if winograd.filter_of(contractions[0]):
@@ -62,8 +79,9 @@ def schedule(launcher: Launcher, plan: Plan) -> None:
         region = partition.region(elements.code, unit.index)
         if len(stages) == 1:
             return _run_lone_stage(elements, stages[0], region, bool(by_tiles))
-        for node in by_tiles:
-            _pack_if_needed(elements, node, region)
+        for stage in stages:
+            if stage.contraction in by_tiles:
+                _pack_if_needed(elements, stage, region)
         # Lines end anywhere, so their strips need more tiles to make up for a partial one.
         least_rows = (8 if by_lines else 2) * height
         _run_in_strips(elements, plan, region, partition.step, least_rows)
@@ -77,11 +95,6 @@ def _tile_height(node: Reduce, target: Target) -> int:
 def _blocking(node: Reduce, target: Target) -> Blocking | None:
     is_paired = paired_products.weights_of(node, target)
     return (paired_products.blocking if is_paired else products.blocking)(node, target)
-
-
-def _pack_if_needed(elements: Elements, node: Reduce, region: Region) -> None:
-    if not paired_products.weights_of(node, elements.target):
-        panels.pack_if_needed(elements, node, region)
 
 
 def _run_lone_stage(elements: Elements, stage: Stage, region: Region, by_tiles: bool) -> None:
@@ -102,8 +115,16 @@ def _run_lone_stage(elements: Elements, stage: Stage, region: Region, by_tiles: 
         more_rows = rows - _FEW_ROWS - 1
     with code.if_nonnegative(more_rows):
         if by_tiles:
-            _pack_if_needed(elements, node, region)
+            _pack_if_needed(elements, stage, region)
         _run_stages(elements, [stage], region, 0)
+
+
+def _pack_if_needed(elements: Elements, stage: Stage, region: Region) -> None:
+    node, target = stage.contraction, elements.target
+    assert node is not None
+    has_own_layout = paired_products.weights_of(node, target) or NibbleProduct.of(node, target)
+    if not (stage.has_few_rows or has_own_layout):
+        panels.pack_if_needed(elements, node, region)
 
 
 def _run_in_strips(
@@ -134,6 +155,10 @@ def _run_stages(elements: Elements, stages: Sequence[Stage], region: Region, str
                 inner = without_units(stage.results[0].shape)[row_axes:]
                 nest = maps.Nest.of(stage.results, inner, elements.buffers, region.index(row.index))
                 nest.store_all(elements, stores)
+        elif stage.has_few_rows:
+            few_rows.emit(elements, stage.contraction, stores, region)
+        elif in_nibbles := NibbleProduct.of(stage.contraction, elements.target):
+            in_nibbles.emit(elements, stores, region)
         elif windows.suits(stage.contraction, elements.target):
             windows.emit(elements, stage.contraction, stores, region, streams)
         elif paired_products.weights_of(stage.contraction, elements.target):

@@ -20,6 +20,7 @@ class Stage:
 
     results: list[Node]
     contraction: Reduce | None = None
+    has_few_rows: bool = False  # so that the contraction's second operand is not worth packing
 
 
 @dataclass(frozen=True)

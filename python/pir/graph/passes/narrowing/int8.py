@@ -13,11 +13,12 @@ from pir.graph.core.ops import Op, cinn
 from pir.graph.core.tensor import Tensor, known
 from pir.graph.passes.cinn_simplify import uniform_value
 from pir.graph.passes.folding import REARRANGING
+from pir.graph.passes.narrowing import nibbles
 from pir.graph.passes.narrowing.grids import Grid
+from pir.graph.passes.narrowing.levels import LEAST_STEP
 from pir.ir.dtypes import float32, int8, int16, int32
 from pir.symbolic import product as product_of
 
-LEAST_STEP = 1e-30  # keeps the inverse finite for a row of zeros
 _STEPS = 254  # in a row's range. Rounding both ends outwards can add one more
 _KEEP_SIGNS = (*REARRANGING, cinn.minimum, cinn.concat, cinn.pad, cinn.pool)
 MAX_DEPTH = (2**31 - 1) // (255 * 128)  # beyond it, a sum could overflow
@@ -31,7 +32,9 @@ class _Range:
     zero: Tensor  # int16
 
 
-def product(op: Op, kernel: Microkernel, of_x: Grid | None, of_weights: Grid | None) -> Tensor:
+def product(
+    op: Op, kernel: Microkernel, of_x: Grid | None, of_weights: Grid | None, in_nibbles: bool
+) -> Tensor:
     """An operand that has a grid keeps its own integers."""
     x, weights = (each.astype(float32) for each in op.tensors)
     changes: dict[str, Any] = {"accumulator": int32, "small_pairs": bool(kernel.pairs)}
@@ -40,17 +43,20 @@ def product(op: Op, kernel: Microkernel, of_x: Grid | None, of_weights: Grid | N
         shape = (*op.out.shape[:-1], x.shape[-1])
         x = cinn.slice(x, [0] * x.rank, shape, [1, *op.strides, 1])
         changes["strides"] = [1] * len(op.strides)
-    columns = _column_steps(weights, kernel) if of_weights is None else of_weights.float_step
-    levels = cinn.quantize(cinn.divide(weights, _by_column(columns, weights)), int8)
+    if in_nibbles:
+        levels, stored, columns = nibbles.quantized(weights, kernel)
+    else:
+        columns = _column_steps(weights, kernel) if of_weights is None else of_weights.float_step
+        levels = stored = cinn.quantize(cinn.divide(weights, _by_column(columns, weights)), int8)
     rows = _measured(x, x.rank - 1 if is_by_row else 1) if of_x is None else _stated(of_x)
     scaled = cinn.multiply(x, _by_row(cinn.divide(known(1, float32), rows.step), x))
     if kernel.activations is int16:  # which has room for the levels as they are, about zero
-        sums = op.on([cinn.quantize(scaled, int16), levels], **changes)
+        sums = op.on([cinn.quantize(scaled, int16), stored], **changes)
     else:
         dtype = kernel.activations
         zero = cinn.add(rows.zero.astype(int32), known(dtype.lowest, int32))
         shifted = cinn.add(cinn.quantize(scaled, dtype), _by_row(zero.astype(dtype), x))
-        sums = op.on([shifted, levels], **changes)
+        sums = op.on([shifted, stored], **changes)
         if uniform_value(zero) != 0:
             totals = cinn.reduce_sum(levels.astype(int32), list(range(levels.rank - 1)))
             sums -= _by_row(zero, sums) * _by_column(totals, sums)

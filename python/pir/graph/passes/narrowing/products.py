@@ -19,7 +19,7 @@ from pir.graph.core.tensor import Tensor
 from pir.graph.passes import winograd_choice
 from pir.graph.passes.cinn_simplify import rewrite_cinn, simplify
 from pir.graph.passes.hoisting import is_weight
-from pir.graph.passes.narrowing import grids, int8
+from pir.graph.passes.narrowing import grids, int8, nibbles
 from pir.graph.passes.parameters import HOISTED
 from pir.graph.passes.winograd_choice import typical_size
 from pir.ir import dtypes, functions
@@ -42,6 +42,7 @@ def cinn_quantize(
     function: ir.Operation,
     *,
     precision: str = "float32",
+    weights: str = "float32",
     cpu: str = "native",
     winograd: bool = True,
     always: bool = False,
@@ -50,6 +51,7 @@ def cinn_quantize(
     """Computes products with weights in int8 or bfloat16, where that is faster than float32.
 
     Products whose operands are quantised already get int8 at any `precision`, since it is exact.
+    With `weights=int4`, matrix products in int8 keep 4 bits of each weight.
     `always` ignores the cost model. `keep` numbers the products that stay as they are: "0+7".
     """
     check(re.fullmatch(r"(\d{1,9}(\+\d{1,9})*)?", keep), f"keep takes numbers, as in 0+7: '{keep}'")
@@ -58,7 +60,8 @@ def cinn_quantize(
     def unless_kept(number: int, op: Op, narrow: Callable[[], Tensor]) -> Tensor | None:
         return None if number in kept else narrow()
 
-    rewrite_products(function, precision, extended_target(cpu), unless_kept, winograd, always)
+    target, is_int4 = extended_target(cpu), weights == "int4"
+    rewrite_products(function, precision, target, unless_kept, winograd, always, is_int4)
 
 
 def rewrite_products(
@@ -68,6 +71,7 @@ def rewrite_products(
     choose: Choice,
     winograd: bool = True,
     always: bool = False,
+    is_int4: bool = False,
 ) -> None:
     """Offers each product that would gain to `choose`, and numbers them in order."""
     check_precision(precision)
@@ -96,12 +100,15 @@ def rewrite_products(
         )
         if (kernel := next(suitable, None)) is None:
             return None
+        in_nibbles = is_int4 and kernel.precision == "int8" and not of_weights and nibbles.suits(op)
+        if in_nibbles and kernel.activations.bytes > 1:  # it stays in float32, with its 4 bits
+            return None
         measures = kernel.precision == "int8" and of_x is None
         if not (
             always or not x.dtype.is_float or _is_faster(op, target, kernel, measures, winograd)
         ):
             return None
-        build = partial(int8.product, op, kernel, of_x, of_weights)
+        build = partial(int8.product, op, kernel, of_x, of_weights, in_nibbles)
         return choose(
             next(numbers), op, build if kernel.precision == "int8" else partial(_halves, op)
         )

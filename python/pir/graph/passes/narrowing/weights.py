@@ -2,31 +2,28 @@
 
 import math
 
-import numpy as np
 from mlir import ir
 
+from pir.contract.limits import GROUP, NIBBLES
 from pir.errors import Error
 from pir.graph.cinn.contractions import is_pointwise
-from pir.graph.cinn.quantization import NIBBLES
 from pir.graph.cinn.shorthands import where
 from pir.graph.core.ops import Op, cinn
 from pir.graph.core.rewriting import Patterns
-from pir.graph.core.tensor import Tensor, known
+from pir.graph.core.tensor import Tensor
 from pir.graph.passes.cinn_simplify import rewrite_cinn, simplify
 from pir.graph.passes.folding import REARRANGING, is_widened
 from pir.graph.passes.hoisting import is_weight
 from pir.graph.passes.narrowing import grids
-from pir.graph.passes.narrowing.int8 import LEAST_STEP
+from pir.graph.passes.narrowing.levels import LEAST_STEP, extremes, in_words, rounded
 from pir.graph.passes.narrowing.products import has_weights_on_cpu
 from pir.graph.passes.parameters import HOISTED
 from pir.ir import dtypes, functions
-from pir.ir.dtypes import bfloat16, float32, int8, int32
+from pir.ir.dtypes import bfloat16, float32, int8
 from pir.ir.passes import function_pass
 from pir.symbolic import static
 
 STORAGE = ("float32", "bfloat16", "int8", "int4")
-
-_GROUP = 32  # neighbouring weights of a column that share a scale
 
 
 @function_pass
@@ -56,7 +53,7 @@ def cinn_narrow_weights(function: ir.Operation, *, weights: str = "float32") -> 
     def narrow_table(op: Op, x: Tensor) -> Tensor | None:
         """As the weights of a product with its transpose, so that `cse` merges the two if tied."""
         is_table = x.rank == 2 and op.axes == (0,) and is_weight(x) and x.dtype.widened is float32
-        if not (is_asked and is_table and op.operation) or static(x.shape[1]) < _GROUP:
+        if not (is_asked and is_table and op.operation) or static(x.shape[1]) < GROUP:
             return None
         narrow = _narrowed(cinn.transpose(x, [1, 0]).astype(float32), weights)
         assert narrow is not None
@@ -100,19 +97,13 @@ def _before_widening(x: Tensor) -> Tensor:
 def _in_groups(weights: Tensor, bits: int) -> Tensor:
     """Two's complement has one more level below zero, which goes to a group's largest magnitude."""
     *window, depth, columns = weights.static_shape
-    size = math.gcd(depth, _GROUP)
+    size = math.gcd(depth, GROUP)
     size = size if size >= NIBBLES else depth
     groups, axis = weights.reshape(*window, depth // size, size, columns), weights.rank - 1
-    high, low, half = groups.max(axis, True), groups.min(axis, True), 2 ** (bits - 1)
-    extreme = where(high > -low, high, low)
+    extreme, half = extremes(groups, axis), 2 ** (bits - 1)
     # Neither end may clip by much: the other may be nearly as large, and has a level fewer.
     reach = half if bits == 4 else half - 1
     steps = where(cinn.abs(extreme) < LEAST_STEP, LEAST_STEP, extreme / -reach).astype(bfloat16)
-    levels = cinn.round(groups / steps.astype(float32))
-    levels = cinn.minimum(cinn.maximum(levels, known(-half, float32)), known(half - 1, float32))
-    stored = levels.astype(int8).reshape(weights.shape)
-    if bits == 4:
-        nibbles = (stored.astype(int32) & 15).reshape(*window, depth // NIBBLES, NIBBLES, columns)
-        places = known(16 ** np.arange(NIBBLES)[:, None], int32)
-        stored = cinn.reduce_sum(nibbles * places, [axis])
+    levels = rounded(groups / steps.astype(float32), bits).reshape(weights.shape)
+    stored = in_words(levels) if bits == 4 else levels
     return cinn.dequantize(stored, steps.reshape(*window, depth // size, columns))
