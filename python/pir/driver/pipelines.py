@@ -38,9 +38,10 @@ def cinn_pipeline(
 ) -> list[str]:
     """From `pd` to `cinn`: decomposes, and if optimising also lays out, folds, packs and fuses."""
     select = f"pd-select-kernels{{backend={backend}}}"
-    pack = f"cpu-pack-weights{{cpu={cpu} winograd={int(winograd)}}}"
+    options = f"cpu={cpu} winograd={int(winograd)}"
+    pack = f"cpu-pack-weights{{{options}}}"
     narrowing = [
-        f"cinn-quantize{{precision={precision} cpu={cpu} winograd={int(winograd)}}}",
+        f"cinn-quantize{{precision={precision} weights={weights} {options}}}",
         f"cinn-narrow-weights{{weights={weights}}}",
     ]
     if not optimize:
@@ -53,7 +54,7 @@ def cinn_pipeline(
         select,
         "pd-to-cinn",
         *SIMPLIFYING,
-        *([*narrowing, pack] if backend == CPU else ["cuda-widen-late"]),
+        *(["cinn-scatter-sums", *narrowing, pack] if backend == CPU else ["cuda-widen-late"]),
         "cse",
         "cinn-hoist-weights",
         "cinn-build-groups",
@@ -88,7 +89,8 @@ def linalg_pipeline(
 @pipeline
 def linalg_to_llvm_pipeline(*, optimize: bool = True, cpu: str = "") -> list[str]:
     """From what `linalg-pipeline` makes to the LLVM dialect."""
-    return [*_to_launchers(optimize, cpu), "host-to-llvm", *conversion_passes()]
+    tying = ["host-tie-buffers"] if optimize else []
+    return [*tying, *_to_launchers(optimize, cpu), "host-to-llvm", *conversion_passes()]
 
 
 def launcher_passes(optimize: bool, cpu: str) -> list[str]:
