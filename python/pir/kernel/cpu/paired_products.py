@@ -131,12 +131,13 @@ class _Product:
             rows = first + lanes - elements.target.prefetch_rows, lanes  # the whole next tile
             return prefetching.of_activations(elements, self.node, streams, rows, lanes, (steps,))
         size = self.depth * lanes
-        stride = elements.code.name(minimum(ceildiv(size, count * steps), _LINE))
+        stride = elements.code.name(minimum(ceildiv(size, count * steps), 2 * _LINE))
 
         def prefetch(index: Sizes, step: Sizes) -> None:
             buffer, panel = self._panel_of(index)
-            progress = tile * steps + step[0]
-            elements.memory.prefetch(buffer, first_lane(panel) + size + progress * stride)
+            offset = first_lane(panel) + size + (tile * steps + step[0]) * stride
+            for line in 0, _LINE:
+                elements.memory.prefetch(buffer, offset + line)
 
         return prefetch
 
