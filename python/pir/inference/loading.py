@@ -16,10 +16,10 @@ import numpy as np
 
 import pir
 from pir.errors import Error
-from pir.inference import narrowing
+from pir.inference import defaults
 from pir.inference.config import Config
 from pir.runtime import Model, model_files, pirx
-from pir.runtime.artifact import Input
+from pir.runtime.artifact import Artifact, Input
 from pir.runtime.files import in_file
 
 _Shapes: TypeAlias = Mapping[str, Sequence[int | None]]
@@ -34,9 +34,11 @@ class Loader:
         self._config = config = copy.copy(config)  # the caller may go on to another model
         self._threads = max(config.cpu_math_library_num_threads(), 1)
         self._path: Path | None = None
-        self._narrowing: dict[str, Any] = {} if config.use_gpu() else dict(narrowing.defaults)
+        self._narrowing: dict[str, Any] = {} if config.use_gpu() else dict(defaults.narrowing)
         if not config.use_gpu() and (precision := config._precision()):
             self._narrowing["precision"] = precision
+        # A profile must cover the whole model.
+        self._lazy_softmax = defaults.lazy_softmax and not (config.use_gpu() or config._profile)
         if config.model_from_memory():
             self.name = "the model in memory"
             self.model = self._compile(self._read())
@@ -103,20 +105,15 @@ class Loader:
         return self._compile(program, f" again, since {misfits}")
 
     def _compile(self, program: pir.Program, reason: str = "") -> Model:
-        from pir.driver import compiler
-
-        def on_phase(phase: str, module: Any) -> None:
-            if phase == compiler.PHASES[0]:  # which a model from the cache never reaches
-                announce_compiling(self.name + reason)
-            if self._config._print_ir:
-                print(f"// {self.name}, before {phase}\n{module}", file=sys.stderr)
-
-        target = "cuda" if self._config.use_gpu() else "cpu"
-        reuse = not self._config._print_ir
-        artifact = compiler.build_artifact(
-            program, target, on_phase=on_phase, reuse=reuse, **self._narrowing
+        return compile_model(
+            program,
+            self.name + reason,
+            self._threads,
+            lazy_softmax=self._lazy_softmax,
+            print_ir=self._config._print_ir,
+            target="cuda" if self._config.use_gpu() else "cpu",
+            **self._narrowing,
         )
-        return Model(artifact, self._threads)
 
     def _read(self, shapes: _Shapes | None = None) -> pir.Program:
         if not _has_compiler():
@@ -136,8 +133,38 @@ class Loader:
         return program
 
 
-def announce_compiling(what: str) -> None:
-    _log.warning("pir is compiling %s. This takes a while, and the result is cached.", what)
+def compile_model(
+    program: pir.Program,
+    name: str,
+    threads: int | None,
+    *,
+    lazy_softmax: bool,
+    print_ir: bool = False,
+    **options: Any,
+) -> Model:
+    """Announces the work, unless the cache spares it. `options` are those of `pir.compile`."""
+    from pir.driver import compiler
+
+    is_announced = False
+
+    def on_phase(phase: str, module: Any) -> None:
+        nonlocal is_announced
+        if not is_announced:
+            _log.warning("pir is compiling %s. This takes a while, and the result is cached.", name)
+        is_announced = True
+        if print_ir:
+            print(f"// {name}, before {phase}\n{module}", file=sys.stderr)
+
+    def build(part: pir.Program) -> Artifact:
+        return compiler.build_artifact(part, on_phase=on_phase, reuse=not print_ir, **options)
+
+    if lazy_softmax:
+        with pir._compiler_lock:
+            from pir.inference import endings
+
+        if model := endings.compile_apart(program, build, threads):
+            return model
+    return Model(build(program), threads)
 
 
 def _has_compiler() -> bool:

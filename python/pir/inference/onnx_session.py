@@ -13,8 +13,8 @@ import numpy as np
 
 import pir
 from pir.errors import Error, check
-from pir.inference import narrowing
-from pir.inference.loading import announce_compiling
+from pir.inference import defaults
+from pir.inference.loading import compile_model
 from pir.inference.onnx_options import SessionOptions
 from pir.runtime import Model
 from pir.runtime.artifact import DTYPES, Input
@@ -153,16 +153,15 @@ class InferenceSession:
         return status and (status.st_size, status.st_mtime_ns)
 
     def _compile(self, model: onnx_format.Model, shapes: Mapping[str, Sequence[None]]) -> Model:
-        from pir.driver import compiler
         from pir.frontend.program import from_onnx
 
-        def on_phase(phase: str, module: Any) -> None:
-            if phase == compiler.PHASES[0]:
-                announce_compiling(self._name)
-
         program = from_onnx(model, shapes, self._shares_sizes)
-        return Model(
-            compiler.build_artifact(program, on_phase=on_phase, **narrowing.defaults), self._threads
+        return compile_model(
+            program,
+            self._name,
+            self._threads,
+            lazy_softmax=defaults.lazy_softmax,
+            **defaults.narrowing,
         )
 
 

@@ -64,7 +64,7 @@ class Predictor:
         self._run_on_handles()
         outputs = [handle.copy_to_cpu() for handle in self._outputs]
         tensor_types = [type(each) for each in inputs if hasattr(each, "stop_gradient")]
-        return list(map(tensor_types[0], outputs)) if tensor_types else outputs
+        return [tensor_types[0](np.asarray(x)) for x in outputs] if tensor_types else outputs
 
     def _feed(self, inputs: Sequence[Any]) -> None:
         """As in Paddle, tensors go by their names if all are named after inputs."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from pir.errors import Error
 from pir.inference.constants import DataType
+from pir.inference.lazy_softmax import LazySoftmax
 
 
 class Tensor:
@@ -43,6 +44,8 @@ class Tensor:
         self._data, self._is_shared = data, True
 
     def copy_to_cpu(self) -> np.ndarray:
+        if isinstance(self._data, LazySoftmax):
+            return self._data.copy()
         if self._recompute and self._data is None:
             self._data, self._is_read_twice = self._recompute(), True
         array = self._array()

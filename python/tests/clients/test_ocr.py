@@ -41,7 +41,7 @@ WITH_AN_ONNX_MODEL = """
 import sys
 import pir
 
-pir.inference.install("onnxruntime")
+pir.inference.install("onnxruntime", lazy_softmax=True)
 
 import onnxruntime
 from rapidocr import RapidOCR

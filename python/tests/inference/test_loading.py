@@ -17,7 +17,7 @@ import pir
 from pir import inference
 from pir.driver import compiler
 from pir.formats.paddle.parameters import write_parameters
-from pir.inference import loading, narrowing
+from pir.inference import defaults, loading
 from pir.runtime import pirx
 
 DECLARED, WIDER, OTHER = (
@@ -285,7 +285,7 @@ def test_install_and_the_config_choose_the_precision(programs, monkeypatch):
         return build(*arguments, **options)
 
     monkeypatch.setattr(compiler, "build_artifact", record)
-    monkeypatch.setattr(narrowing, "defaults", dict(narrowing.defaults))
+    monkeypatch.setattr(defaults, "narrowing", dict(defaults.narrowing))
     monkeypatch.setattr("pir.inference.paddle_module.install", lambda: None)
     with pytest.raises(pir.Error, match="unknown precision 'int3'"):
         inference.install(precision="int3")
