@@ -11,7 +11,7 @@ install(DIRECTORY ${SOURCE}/runtime ${SOURCE}/inference DESTINATION pir
 foreach(name __init__ errors)
   install(FILES ${SOURCE}/${name}.py DESTINATION pir)
 endforeach()
-foreach(name __init__ arrays command config measuring progress run shapes)
+foreach(name __init__ arrays command config crowding measuring progress run shapes)
   install(FILES ${SOURCE}/cli/${name}.py DESTINATION pir/cli)
 endforeach()
 install(FILES ${ROOT}/LICENSE DESTINATION ${SKBUILD_METADATA_DIR}/licenses)

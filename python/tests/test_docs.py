@@ -34,7 +34,7 @@ func.func @main(%x: tensor<?x3x?x?xf32> {pir.name = "x"}) -> tensor<?x3x?x?xf32>
 # The real command, without the seconds that it spends on measuring.
 HASTY_RUN = f"""#!{sys.executable}
 from pir.cli import measuring, peaks, run
-measuring._MEASURING_SECONDS, peaks.measure = 0, lambda threads: peaks.Peaks(1e11, 1e10)
+measuring._MEASURING_SECONDS, peaks.measure = 0, lambda *_: peaks.Peaks(1e11, {{1: 1e10}})
 run.main()
 """
 PROLOGUE = """

@@ -32,7 +32,7 @@ predictor = inference.create_predictor(inference.Config("model.json"))
 predictor.get_input_handle("x").copy_from_cpu(np.load("x.npy"))
 predictor.run()
 np.save("handle.npy", predictor.get_output_handle(*predictor.get_output_names()).copy_to_cpu())
-for arguments in ("model.pirx x=x.npy -o command.npy", "model.mlir"):
+for arguments in ("model.pirx x=x.npy -o command.npy --profile", "model.mlir"):
     sys.argv[1:] = arguments.split()
     pir.cli.run.main()
 """
@@ -59,5 +59,6 @@ def test_the_wheel_is_small_and_runs_a_model_with_only_numpy(tmp_path):
     alone = [sys.executable, "-I", "-S", "-c", f"import sys; sys.path.append('site'){SCRIPT}"]
     done = subprocess.run(alone, cwd=tmp_path, capture_output=True, text=True)
     assert done.stderr.startswith("pir-run: error: pir.load needs all of pir"), done.stderr
+    assert "between kernels" in done.stdout
     for name in ("handle.npy", "command.npy"):
         np.testing.assert_array_equal(np.load(tmp_path / name), [0, 2, 0, 4])

@@ -37,8 +37,12 @@ def obtain(name: str, source: str, seed: int) -> np.ndarray:
         raise Error(f"input '{name}' cannot be made: {error}") from None
 
 
+def type_of(array: np.ndarray, dtype: str) -> str:
+    return "x".join([*map(str, array.shape), _MNEMONICS.get(dtype, dtype)])
+
+
 def summary(array: np.ndarray, dtype: str) -> str:
-    type = "x".join([*map(str, array.shape), _MNEMONICS.get(dtype, dtype)])
+    type = type_of(array, dtype)
     if dtype == "bfloat16":
         array = (array.astype(np.uint32) << 16).view(np.float32)
     first = [_number(element) for element in array.flat[:_SHOWN]]

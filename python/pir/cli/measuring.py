@@ -8,6 +8,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from pir.cli import arrays
+from pir.runtime import host
 from pir.runtime.model import LaunchTime, Model, Profile
 
 T = TypeVar("T")
@@ -16,6 +18,21 @@ _MEASURING_SECONDS = 1.0
 _FEWEST_CALLS, _MOST_CALLS = 5, 1000
 _CALLS_OF_RANKS = 20
 _MOST_LAYERS = 4
+_VECTORS = {"x86-64-v4": "AVX-512", "x86-64-v3": "AVX2", "x86-64": "SSE2", "aarch64": "NEON"}
+
+
+def conditions(model: Model, inputs: Mapping[str, np.ndarray]) -> list[str]:
+    """What the figures hold for."""
+    types = [f"{x.name}={arrays.type_of(inputs[x.name], x.dtype)}" for x in model.inputs]
+    vectors = _VECTORS.get(model.cpu.partition("+")[0])
+    code = f"{vectors} ({model.cpu})" if vectors else model.cpu
+    if gpu := model._artifact.gpu:
+        code = f"for a GPU ({', '.join(gpu.images) or 'emulated'}), and {code}"
+    threads = f"{model.threads} thread{'s' * (model.threads > 1)}"
+    return [
+        f"inputs: {' '.join(types) or 'none'}",
+        f"code: {code} on {host.cpu_name()}, {threads}",
+    ]
 
 
 def benchmark(model: Model, inputs: Mapping[str, np.ndarray]) -> str:

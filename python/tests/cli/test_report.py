@@ -1,12 +1,21 @@
 """What `pir-run --report` puts in its page. How a browser draws that is not tested here."""
 
 import json
+import operator
 import sys
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
 
-from pir.cli import peaks, run
+import pir
+from pir.cli import measuring, peaks, run
+from pir.cli.crowding import Crowding
+from pir.driver import compiler
+from pir.driver.report import Graph, Peaks
+from pir.driver.report.graph import Row
+from pir.driver.report.limits import limit_of
+from pir.runtime.model import LaunchTime
 
 HOSTILE = "</script><!--<script>{{js}}&amp;字"
 MODEL = """
@@ -44,23 +53,37 @@ class Page(HTMLParser):
             self.texts.setdefault(self.attributes[-1].get("id"), data)
 
 
-@pytest.fixture(scope="module")
-def page(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("report")
-    (folder / "model.mlir").write_text(MODEL)
+def report(model, inputs="x=5x8xf32 w=8x8xf32 flag=i1", warning=""):
     with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        patch.setattr(peaks, "measure", lambda threads: peaks.Peaks(1e11, 1e10))
+        patch.chdir(model.parent)
+        patch.setattr(peaks, "measure", lambda *_: Peaks(1e15, {1: 1e15}))
+        patch.setattr(measuring, "_MEASURING_SECONDS", 0)
+        patch.setattr(Crowding, "warning", warning)
         patch.setattr("signal.signal", lambda *_: None)
-        command = "pir-run model.mlir x=5x8xf32 w=8x8xf32 flag=i1 --threads 1 --report out.html"
+        command = f"pir-run {model.name} {inputs} --threads 1 --report out.html"
         patch.setattr(sys, "argv", command.split())
         run.main()
-    return Page((folder / "out.html").read_text("utf-8"))
+    return Page(model.with_name("out.html").read_text("utf-8"))
+
+
+def data_of(page):
+    return json.loads(page.texts["data"])
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    (path := tmp_path_factory.mktemp("report") / "model.mlir").write_text(MODEL)
+    return path
+
+
+@pytest.fixture(scope="module")
+def page(model):
+    return report(model)
 
 
 @pytest.fixture
 def data(page):
-    return json.loads(page.texts["data"])
+    return data_of(page)
 
 
 def test_the_page_needs_no_other_file(page):
@@ -97,3 +120,73 @@ def test_a_kernel_has_its_fusion_shapes_work_and_code(data):
     code = data["code"][product["name"]]
     assert "linalg." in code["linalg"] and "ret" in code["assembly"]
     assert then["name"] not in code["assembly"]
+
+
+def test_it_names_the_inputs_and_gives_shares_for_the_kernels_that_ran(data):
+    assert data["conditions"][0] == "inputs: x=5x8xf32 w=8x8xf32 flag=i1"
+    assert not data["notices"]
+    shares = [node["limit"]["share"] for node in data["nodes"] if "limit" in node]
+    assert len(shares) == 3 and all(0 < share <= 1 for share in shares)
+
+
+def test_a_busy_machine_gives_a_warning_in_place_of_shares(model, capsys):
+    data = data_of(report(model, warning="too busy"))
+    assert "too busy" in data["notices"][0] and "warning: too busy" in capsys.readouterr().out
+    assert not any("limit" in node for node in data["nodes"])
+
+
+def test_a_pirx_file_gives_times_and_layers_and_says_what_it_lacks(model, data):
+    pir.compile(pir.load(model)).save(compiled := model.with_suffix(".pirx"))
+    found = data_of(report(compiled))
+    facts = operator.itemgetter("name", "layers", "count", "operations", "bytes")
+    assert list(map(facts, found["nodes"])) == [facts(x) for x in data["nodes"] if x["is_kernel"]]
+    assert found["conditions"] == data["conditions"]
+    assert "give pir-run the program" in found["notices"][0]
+    assert not any("limit" in node for node in found["nodes"])
+
+
+def test_kernels_say_which_of_their_counts_mislead():
+    def network(image, table, ids):
+        filters = np.random.default_rng(0).random((64, 64, 3, 3), "f4")
+        return [
+            pir.ops.conv2d(image, filters),
+            pir.ops.embedding(ids, table),
+            ids.astype("float64"),
+        ]
+
+    inputs = {"image": pir.Input([1, 64, 34, 34]), "table": pir.Input([50, 8])}
+    program = pir.trace(network, **inputs, ids=pir.Input([3], "int64"))
+    graph = Graph({})
+
+    def stop_after_planning(phase, module):
+        graph.record(phase, module)
+        if phase == "scheduling":
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        compiler.build_artifact(program, "cpu:x86-64-v3", on_phase=stop_after_planning, reuse=False)
+    found = {(x.reads_a_part, x.other_arithmetic) for x in graph.nodes} - {(False, "")}
+    assert found == {(False, "Winograd's forms"), (True, ""), (False, "float64")}
+
+
+@pytest.mark.parametrize(
+    ("kernel", "operations", "size", "share", "words"),
+    [
+        ({}, 500, 10, 0.5, "arithmetic limit"),
+        ({}, 1050, 10, 1, "arithmetic limit"),
+        ({}, 5000, 10, None, "faster than"),
+        ({}, 0, 50, 0.05, "memory limit"),  # in the cache
+        ({}, 0, 150, 0.75, "memory limit"),
+        ({}, 0, 1000, None, "faster than"),
+        ({"other_arithmetic": "bfloat16"}, 500, 10, None, "does not hold for bfloat16"),
+        ({"other_arithmetic": "bfloat16"}, 500, 150, 0.75, "memory limit"),
+        ({"reads_a_part": True}, 0, 150, None, "only a part"),
+        ({"reads_a_part": True}, 800, 150, 0.8, "arithmetic limit"),
+        ({"kind": "opaque"}, 0, 150, None, "not counted"),
+    ],
+)
+def test_a_share_is_given_only_where_the_limit_holds(kernel, operations, size, share, words):
+    row = Row(**{"kind": "contraction", "name": "k"} | kernel)
+    twice = LaunchTime("k", (), 2.0, 2, 2 * operations, 2 * size)
+    limit = limit_of(row, twice, Peaks(1000, {4: 300, 16: 1000, 100: 200}))
+    assert limit.share == pytest.approx(share) and words in limit.words

@@ -24,6 +24,7 @@ func.func @main(%x: tensor<?x3xf32> {pir.name = "x"}, %y: tensor<3xf32> {pir.nam
 }
 """
 X, Y = np.arange(12, dtype=np.float32).reshape(4, 3), np.float32([1, 2, 4])
+WITHOUT_MLIR = "sys.modules.update(mlir=None, llvm=None, yaml=None, ml_dtypes=None); "
 
 
 def command(name, arguments, folder, prelude="", **streams):
@@ -62,9 +63,11 @@ def test_outputs_are_summarised_and_written(folder, tmp_path, model):
     np.testing.assert_array_equal(np.load(tmp_path / "out.1.npy"), X * Y)
 
 
-def test_a_pirx_file_needs_no_mlir(folder):
-    absent = "sys.modules.update(mlir=None, llvm=None, yaml=None, ml_dtypes=None); "
-    assert "sum: 0x3xf32  []" in succeed("run", "model.pirx x=0x3xf32 y=3xf32", folder, absent)
+def test_a_pirx_file_needs_no_mlir_but_for_a_report(folder):
+    arguments = "model.pirx x=0x3xf32 y=3xf32"
+    assert "sum: 0x3xf32  []" in succeed("run", arguments, folder, WITHOUT_MLIR)
+    done = command("run", f"{arguments} --report out.html", folder, WITHOUT_MLIR)
+    assert done.returncode == 1 and "--report needs all of pir" in done.stderr
 
 
 def test_random_inputs_depend_on_the_seed_and_not_on_their_order(folder):
@@ -93,7 +96,11 @@ def test_a_random_array_has_the_type_asked_for(sizes, mnemonic, dtype):
 
 
 def test_benchmark_and_profile(folder):
-    printed = succeed("run", "model.pirx x=x.npy y=y.npy --benchmark --profile --threads 1", folder)
+    arguments = "model.pirx y=y.npy x=x.npy --benchmark --profile --threads 1"
+    printed = succeed("run", arguments, folder, WITHOUT_MLIR)
+    cpu = re.escape(pir.runtime.load(folder / "model.pirx").cpu)
+    assert re.search(rf"inputs: x=4x3xf32 y=3xf32\ncode: \S+ \({cpu}\) on .*, 1 thread\n", printed)
+    assert "peaks: not measured" in printed
     assert re.search(r"median [\d.]+ ms.*threads: 1", printed)
     assert re.search(r"% +1 +[\d.]+ +[\d.]+  \w+ +adder", printed)
 
@@ -125,9 +132,9 @@ def test_the_profile_takes_medians_and_omits_kernels_that_never_ran():
     ]
 
 
-def test_a_profile_of_a_program_ends_with_the_machines_peaks(folder):
-    printed = succeed("run", "model.mlir x=x.npy y=y.npy --profile --threads 1", folder)
-    assert re.search(r"peaks with 1 threads: \d+ GFLOP/s .* \d+ GB/s", printed)
+def test_a_profile_ends_with_the_machines_peaks(folder):
+    printed = succeed("run", "model.pirx x=x.npy y=y.npy --profile --threads 1", folder)
+    assert re.search(r"peaks: \d+ GFLOP/s .* \d+ GB/s", printed)
 
 
 def test_compiles_fixed_sizes_for_another_cpu(folder, tmp_path):
@@ -179,7 +186,6 @@ def test_progress_shows_on_a_terminal_and_is_erased(folder, tmp_path):
         ("run", "model.pirx --seed -1", "seed"),
         ("run", "model.pirx --plain", "compiled already"),
         ("run", "model.pirx --no-winograd", "--no-winograd needs the program"),
-        ("run", "model.pirx --report out.html", "--report needs the program"),
         ("run", "model.mlir --report model.mlir", "must be an .html file"),
         ("run", "model.pirx -o model.pirx", "must be a .npy file"),
         ("run", "model.pirx x=x.npy y=y.npy -o absent/out.npy", "cannot write absent/out.0.npy"),

@@ -12,7 +12,7 @@ from mlir import ir
 from pir import symbolic
 from pir.graph.cinn.primitive import Kind, kind_of
 from pir.graph.core.analysis import Analysis
-from pir.graph.core.ops import Op
+from pir.graph.core.ops import Op, cinn
 from pir.graph.core.tensor import Tensor
 from pir.ir import functions
 from pir.ir.locations import layer_names
@@ -28,7 +28,7 @@ class Shape:
 
 @dataclass
 class Row:
-    kind: str  # "input", "output", "control", "collective", or the main primitive's `Kind`
+    kind: str  # "input", "output", "control", "collective", "kernel" or the main primitive's `Kind`
     name: str
     results: list[Shape] = field(default_factory=list)
     operands: list[Shape] = field(default_factory=list)
@@ -37,6 +37,9 @@ class Row:
     layers: list[str] = field(default_factory=list)
     sources: list[int] = field(default_factory=list)  # positions of earlier nodes
     depth: int = 0  # in branches and loops
+    is_kernel: bool = False
+    reads_a_part: bool = False  # of an operand, all of which a profile counts
+    other_arithmetic: str = ""  # what it computes in, if not in float32 as the program states it
 
 
 class Graph:
@@ -150,7 +153,24 @@ class Graph:
 
 def _kernel(ops: Sequence[Op]) -> Row:
     if any(op.definition.schema.dialect == "dist" for op in ops):
-        return Row("collective", "")
+        return Row("collective", "", is_kernel=True)
     kind = max(map(kind_of, ops), key=lambda kind: kind.value, default=Kind.VIEW)
     computing = [op for op in ops if kind_of(op) is not Kind.VIEW] or ops
-    return Row(kind.name.lower(), "", primitives=[op.definition.schema.name for op in computing])
+    return Row(
+        kind.name.lower(),
+        "",
+        primitives=[op.definition.schema.name for op in computing],
+        is_kernel=True,
+        reads_a_part=any(op.definition in (cinn.gather, cinn.slice) for op in ops),
+        other_arithmetic=_other_arithmetic(ops),
+    )
+
+
+def _other_arithmetic(ops: Sequence[Op]) -> str:
+    if any(op.definition is cinn.winograd_filter for op in ops):
+        return "Winograd's forms"
+    if any(op.definition is cinn.dequantize for op in ops):
+        return "quantised numbers"
+    tensors = [x for op in ops for x in (*op.tensors, *op.results)]
+    floats = {x.dtype.name for x in tensors if x.dtype.is_float}
+    return " and ".join(sorted(floats - {"float32"}))

@@ -4,21 +4,21 @@
 const ROW = 25, LANE = 11, MOST_GUTTER = 150;
 const KINDS = {
   contraction: "Products and windows", reduction: "Reductions", elementwise: "Elementwise",
-  view: "Copies", opaque: "Opaque", collective: "Collectives",
+  view: "Copies", opaque: "Opaque", collective: "Collectives", kernel: "Kernels",
 };
 const TOKENS =
   /(?<comment>\/\/.*|# .*)|(?<string>".*?")|(?<value>%[\w#]+|\b[xyz]mm\d+)|(?<op>\b[a-z_]+\.[a-z_][\w.]*|^ +v\w+)/gm;
 
 const $ = (id) => document.getElementById(id);
-const { title, machine, threads, peaks, seconds, nodes, code } = JSON.parse($("data").textContent);
-const kernels = nodes.filter((node) => node.cinn);
+const { title, conditions, notices, peaks, seconds, nodes, code } = JSON.parse($("data").textContent);
+const kernels = nodes.filter((node) => node.is_kernel);
 const timed = kernels.filter((node) => node.seconds > 0);
 const byTime = [...kernels].sort((a, b) => b.seconds - a.seconds);
 // A size that is a long formula gets a short name, so that shapes fit in a row.
 const allSizes = nodes.flatMap((node) => node.results).flatMap((x) => [...x.symbolic, ...x.actual]);
 const isFormula = (size) => size.length > 8 && size.includes(" ");
 const formulas = new Map([...new Set(allSizes)].filter(isFormula).map((size, i) => [size, `#${i + 1}`]));
-let selected = byTime[0] ?? nodes[0], tab = "cinn";
+let selected = byTime[0] ?? nodes[0], tab = selected?.kind === "kernel" ? "layers" : "cinn";
 
 // Elements
 
@@ -47,7 +47,8 @@ const figure = (x) => x.toFixed(x >= 100 ? 0 : x >= 10 ? 1 : 2);
 const duration = (s) => (s >= 1e-3 ? `${figure(s * 1e3)} ms` : `${figure(s * 1e6)} µs`);
 const percent = (x, digits = 0) => `${(100 * x).toFixed(digits)}%`;
 const rate = (amount, time) => (amount ? figure(amount / time / 1e9) : "–");
-const leastSeconds = (node) => Math.max(node.operations / peaks.operations, node.bytes / peaks.bytes);
+const share = ({ limit }) => (limit?.share == null ? "–" : percent(limit.share));
+const atMost = (list) => (list.some((node) => node.reads_a_part || !node.cinn) ? " at most" : "");
 const shape = (x, sizes) => `${x.dtype}[${x[sizes].map((s) => formulas.get(s) ?? s).join(", ")}]`;
 
 function shapeAndValue(x) {
@@ -71,13 +72,15 @@ function fused(node) {
 function drawHeader() {
   document.title = `${title} · pir report`;
   $("title").textContent = title;
-  $("machine").textContent = `${machine}, ${threads} thread${threads > 1 ? "s" : ""}`;
+  $("conditions").append(...conditions.map((line) => html("p", {}, line)));
+  $("notices").append(...notices.map((line) => html("p", {}, line)));
   const primitives = kernels.reduce((total, node) => total + node.primitives.length, 0);
   $("totals").append(
     entry("median call", duration(seconds)),
-    entry(`kernels, from ${primitives} primitives`, kernels.length),
-    entry(`GFLOP/s (peak ${rate(peaks.operations, 1)})`, rate(sum(timed, "operations"), seconds)),
-    entry(`GB/s (peak ${rate(peaks.bytes, 1)})`, rate(sum(timed, "bytes"), seconds)),
+    entry(primitives ? `kernels, from ${primitives} primitives` : "kernels", kernels.length),
+    entry(`GFLOP/s (float32 peak ${rate(peaks.operations, 1)})`, rate(sum(timed, "operations"), seconds)),
+    entry(`GB/s${atMost(timed)} (main memory ${rate(peaks.bytes, 1)})`,
+      rate(sum(timed, "bytes"), seconds)),
   );
   for (const node of timed) {
     const style = `width: ${percent(node.seconds / seconds, 4)}`;
@@ -93,7 +96,8 @@ function drawHeader() {
 function row(node, indented) {
   const sizes = $("actual").checked ? "actual" : "symbolic";
   const results = node.results.map((x) => shape(x, sizes)).join(", ");
-  const what = node.cinn ? fused(node) : node.kind === "control" ? "" : node.kind;
+  const what = node.cinn ? fused(node) : node.is_kernel ? node.layers.join(" ")
+    : node.kind === "control" ? "" : node.kind;
   const style = `padding-left: ${indented ? 16 * node.depth : 0}px`;
   const made = html("div", { class: node.count === 0 ? "row idle" : "row" },
     html("span", { style, title: what }, html("b", {}, node.name), html("i", {}, what)),
@@ -102,7 +106,7 @@ function row(node, indented) {
     made.append(
       html("span", { class: "end" }, duration(node.seconds)),
       html("span", { class: "bar", style: `width: ${percent(node.seconds / byTime[0].seconds, 1)}` }),
-      html("span", { class: "end" }, percent(leastSeconds(node) / node.seconds)));
+      html("span", { class: "end", title: node.limit?.words ?? "" }, share(node)));
   }
   return linked(node, made);
 }
@@ -164,16 +168,17 @@ function drawRoofline() {
 function drawDetails(node) {
   $("selected").className = node.kind;
   $("name").textContent = node.name;
-  const byMemory = node.bytes / peaks.bytes > node.operations / peaks.operations;
+  const hasShare = node.limit?.share != null;
   $("figures").replaceChildren(...(node.seconds > 0 ? [
     entry(`${percent(node.seconds / seconds, 1)} of the call`, duration(node.seconds)),
     entry("GFLOP/s", rate(node.operations, node.seconds)),
-    entry("GB/s", rate(node.bytes, node.seconds)),
-    entry(`of the ${byMemory ? "memory" : "arithmetic"} limit`, percent(leastSeconds(node) / node.seconds)),
+    entry(`GB/s${atMost([node])}`, rate(node.bytes, node.seconds)),
+    ...(hasShare ? [entry(node.limit.words, share(node))] : []),
   ] : []));
   const facts = {
     Note: node.sites > 1 ? `the mean of ${node.sites} launches with this kernel and these layers` : "",
-    Runs: node.cinn && node.count !== 1 ? `${node.count} times` : "",
+    Limit: node.limit && !hasShare ? `unknown: ${node.limit.words}` : "",
+    Runs: node.is_kernel && node.count !== 1 ? `${node.count} times` : "",
     Reads: node.operands.filter((x) => x.symbolic.length).map(shapeAndValue).join(",  "),
     [node.cinn ? "Writes" : "Shape"]: node.results.map(shapeAndValue).join(",  "),
     Where: definitions([...node.operands, ...node.results]).join("\n"),
@@ -182,7 +187,8 @@ function drawDetails(node) {
 }
 
 function drawCode(node) {
-  const texts = node.cinn ? { cinn: node.cinn, ...code[node.name], layers: node.layers.join("\n") } : {};
+  const compiled = node.cinn ? { cinn: node.cinn, ...code[node.name] } : {};
+  const texts = node.is_kernel ? { ...compiled, layers: node.layers.join("\n") } : {};
   $("tabs").replaceChildren(...Object.keys(texts).map((name) => {
     const button = html("button", { class: name === tab ? "chosen" : "" }, name);
     button.addEventListener("click", () => { tab = name; drawCode(node); });
