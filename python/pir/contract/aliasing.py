@@ -89,8 +89,7 @@ def verify_updates(function: ir.Operation) -> None:
 
 
 def _made_by(value: ir.Value, name: str) -> ir.Operation | None:
-    is_made = isinstance(value, ir.OpResult) and value.owner.operation.name == name
-    return value.owner.operation if is_made else None
+    return value.owner.operation if functions.producer_name(value) == name else None
 
 
 def _is_alike(kernel: ir.Operation, result: int, argument: int) -> bool:

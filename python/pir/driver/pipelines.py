@@ -90,7 +90,7 @@ def linalg_pipeline(
 def linalg_to_llvm_pipeline(*, optimize: bool = True, cpu: str = "") -> list[str]:
     """From what `linalg-pipeline` makes to the LLVM dialect."""
     tying = ["host-tie-buffers"] if optimize else []
-    return [*tying, *_to_launchers(optimize, cpu), "host-to-llvm", *conversion_passes()]
+    return [*tying, *_to_launchers(optimize, cpu), "host-to-llvm", *conversion_passes(optimize)]
 
 
 def launcher_passes(optimize: bool, cpu: str) -> list[str]:
@@ -103,7 +103,7 @@ def _to_launchers(optimize: bool, cpu: str) -> list[str]:
     return [*scheduling, "cpu-bind-buffers"]
 
 
-def conversion_passes(has_tensors: bool = True) -> list[str]:
+def conversion_passes(optimize: bool, has_tensors: bool = True) -> list[str]:
     """From launchers to the LLVM dialect. Only those of the plain path still hold tensors."""
 
     def for_tensors(*passes: str) -> tuple[str, ...]:
@@ -113,6 +113,7 @@ def conversion_passes(has_tensors: bool = True) -> list[str]:
         "arith-expand{include-bf16=true}",  # before folding makes other conversions of these
         *for_tensors("eliminate-empty-tensors", "one-shot-bufferize{allow-unknown-ops}"),
         "canonicalize",
+        *(for_tensors("cpu-parallelize") if optimize else ()),
         *for_tensors("cpu-use-services", "convert-linalg-to-loops"),
         "cpu-legalize",
         *for_tensors("expand-strided-metadata", "lower-affine", "arith-expand{include-bf16=true}"),

@@ -99,7 +99,7 @@ def _compile(unit: ir.Module, target: Target, optimize: bool) -> _Compiled:
     finally:
         schedule.log.removeFilter(hold_back)
     has_tensors = any(plain.BODY_IN_LINALG in op.attributes for op in unit.body.operations)
-    _manager(*conversion_passes(has_tensors)).run(unit.operation)
+    _manager(*conversion_passes(optimize, has_tensors)).run(unit.operation)
     return _Compiled(machine_code.emit_object(unit.operation, target), log)
 
 

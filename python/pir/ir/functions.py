@@ -95,6 +95,11 @@ def block_of(value: ir.Value) -> ir.Block:
     return value.owner if isinstance(value, ir.BlockArgument) else value.owner.operation.block
 
 
+def producer_name(value: ir.Value) -> str | None:
+    """None for a block's argument."""
+    return value.owner.operation.name if isinstance(value, ir.OpResult) else None
+
+
 def terminator(block: ir.Block) -> ir.Operation:
     return block.operations[len(block.operations) - 1].operation
 

@@ -39,6 +39,12 @@ static void *allocate(PirCall *call, int64_t bytes, int64_t rank, const int64_t 
   return guarded(bytes_of(bytes, rank, shape));
 }
 
+static void *take_over(PirCall *call, void *data, int64_t kept_bytes, int64_t is_done,
+                       int64_t bytes, int64_t rank, const int64_t *shape) {
+  bytes = bytes_of(bytes, rank, shape);
+  return memcpy(guarded(bytes), data, kept_bytes < bytes ? kept_bytes : bytes);
+}
+
 static void keep(PirCall *call, void *data) {}
 
 static void launch(PirCall *call, PirKernel kernel, const int64_t *arguments, int64_t label,
@@ -99,6 +105,7 @@ int main(int argc, char **argv) {
   }
   PirCall call = {atoi(argv[2]), 0,            allocate,     keep,    keep,
                   launch,        parallel_for, read_element, require, set_output};
+  call.take_over = take_over;
   void *library = dlopen(argv[1], RTLD_NOW);
   pir_fill_imports(dlsym(library, "pir_imports"));
   PirMain entry = (PirMain)dlsym(library, "pir_main");

@@ -1,6 +1,6 @@
 """Primitives that read or write where tensors of indices say."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from pir.graph.cinn.reductions import product_of_others
 from pir.graph.cinn.shorthands import pd_iota, where, zeros_like
 from pir.graph.cinn.views import View
 from pir.graph.core import structured
-from pir.graph.core.imperative import Buffer, grid
+from pir.graph.core.imperative import Buffer, Index, Pieces, grid, independent, span
 from pir.graph.core.ops import Op, cinn, pd
 from pir.graph.core.requirements import require_at_least, require_same_shape
 from pir.graph.core.structured import extract
@@ -90,7 +90,7 @@ class Scatter(Primitive):
         self, x: Tensor, updates: Tensor, indices: Sequence[Tensor], axes: Ints, kind: str
     ) -> ir.Value:
         out = Buffer.copy_of(x)
-        for source in grid(updates.shape):
+        for source in _by_slices(updates.shape, axes):
             target = list(source)
             for axis, index in zip(axes, indices, strict=True):
                 target[axis] = checked_position(extract(index, source), x.shape[axis])
@@ -141,6 +141,28 @@ class Scatter(Primitive):
         )
         line, places, values = (pd.flatten(t, 0, -1) for t in (x, sum(others, first), updates))
         return pd.reshape(pd.put_along_axis(line, places, values, 0, PD_REDUCTIONS[kind]), x.shape)
+
+
+def _by_slices(shape: Sizes, axes: Ints) -> Iterator[Index]:
+    """Loops over a scatter's updates. Only those that differ along `axes` alone keep their order.
+
+    Any others have different targets, so threads share the axes before the first of `axes`, and
+    pieces of the next one that is not among them.
+    """
+    first = min(axes)
+    cut = next((axis for axis in range(first, len(shape)) if axis not in axes), len(shape))
+    pieces = Pieces(shape[cut:])
+    cycles = 3 * product((*shape[first:cut], *pieces.shape))
+    with independent((*shape[:first], pieces.count), cycles) as units:
+        for *outer, piece in units:
+            for middle in grid(shape[first:cut]):
+                if not pieces.whole:
+                    yield *outer, *middle
+                    continue
+                start, stop = pieces.bounds(piece)
+                for i in span(stop, start):
+                    for inner in grid(shape[cut + 1 :]):
+                        yield *outer, *middle, i, *inner
 
 
 def _indexed_shape(x: Tensor, indices: Sequence[Tensor], axes: Ints) -> Sizes:

@@ -1,16 +1,21 @@
 """Primitives that sort rows and search in them."""
 
+from functools import partial
+
 import numpy as np
 from mlir import ir
 
 from pir.errors import check
 from pir.graph.cinn.primitive import Kind, Primitive
+from pir.graph.cinn.sorter import Sorter, sort_key
 from pir.graph.core.imperative import (
     Buffer,
+    Index,
     Variable,
     as_index,
     downwards,
-    grid,
+    extract_lanes,
+    independent,
     repeat_while,
     span,
 )
@@ -21,12 +26,10 @@ from pir.graph.core.tensor import Ints, Tensor
 from pir.ir import dtypes
 from pir.ir.control import when
 from pir.ir.scalar import Scalar
-from pir.symbolic import Size, Sizes
+from pir.symbolic import Sizes
 
 
 class Argsort(Primitive):
-    """Keeps the best `count` elements so far in a heap: O(n log count), and O(n) as a rule."""
-
     kind = Kind.OPAQUE
 
     def infer(self, x: Tensor, count: Sizes) -> Tensor:
@@ -44,22 +47,17 @@ class Argsort(Primitive):
         return order[..., : count[0]]
 
     def lower(self, out: Tensor, x: Tensor, descending: bool) -> ir.Value:
-        result, heap = Buffer(out.shape, out.dtype), _Heap(out.shape[-1])
-        count = as_index(out.shape[-1])
+        result, length, count = Buffer(out.shape, out.dtype), x.shape[-1], out.shape[-1]
 
-        def key(*index: Scalar) -> Scalar:
-            rank = _sort_key(extract(x, index))
-            return ~rank if descending else rank
+        def key_at(row: Index, i: Scalar, lanes: int | None = None) -> Scalar:
+            key = sort_key(extract_lanes(x, (*row, i), lanes))
+            return ~key if descending else key
 
-        with when(count > 0):
-            for row in grid(x.shape[:-1]):
-                for i in downwards(count):
-                    heap.sink(i, key(*row, i), i, count)
-                for i in span(x.shape[-1], start=count):
-                    with when((new := key(*row, i)) < heap.keys[0]):
-                        heap.sink(as_index(0), new, i, count)
-                for last in downwards(count):
-                    result[*row, last] = heap.pop(last)
+        with when(as_index(count) > 0), independent(x.shape[:-1], length + 30 * count) as rows:
+            sorter = Sorter(length, count, x.dtype)
+            for row in rows:
+                for rank, position in sorter.smallest(partial(key_at, row)):
+                    result[*row, rank] = position
         return result.finish()
 
     def to_pd(self, x: Tensor, count: Sizes, descending: bool) -> Tensor:
@@ -78,63 +76,24 @@ class Lexsort(Primitive):
 
     def lower(self, out: Tensor, rows: Tensor) -> ir.Value:
         order, before = Buffer(out.shape, out.dtype), Buffer(out.shape, dtypes.index)
-        heap, count = _Heap(out.size), as_index(out.size)
-        for i in span(count):
+        sorter = Sorter(out.size, out.size, rows.dtype)
+
+        def key_at(column: Scalar, i: Scalar) -> Scalar:
+            return sort_key(extract(rows, [before[i], column]))
+
+        for i in span(out.size):
             order[i] = i
-        for column in downwards(rows.shape[1]):
-            for i in downwards(count):
-                before[i] = order[i]
-                heap.sink(i, _sort_key(extract(rows, [before[i], column])), i, count)
-            for last in downwards(count):
-                order[last] = before[heap.pop(last)]
+        with when(as_index(out.size) > 0):
+            for column in downwards(rows.shape[1]):
+                for i in span(out.size):
+                    before[i] = order[i]
+                for rank, position in sorter.smallest(partial(key_at, column)):
+                    order[rank] = before[position]
         return order.finish()
 
     def to_pd(self, rows: Tensor) -> Tensor:
         _, _, ranks, _ = pd.unique(rows, True, True, True, [0])
         return pd.argsort(ranks, stable=True)[1]
-
-
-def _sort_key(element: Scalar) -> Scalar:
-    """An int64 that orders as the element does. The zeros are equal, and so are all NaNs."""
-    if not element.dtype.is_float:
-        return element.astype(dtypes.int64)
-    number = element.astype(dtypes.float64)
-    magnitude = number.apply("math.absf").convert("bitcast", dtypes.int64)
-    signed = (number < 0).select(-magnitude, magnitude)
-    return number.equals(number).select(signed, dtypes.int64.highest)
-
-
-class _Heap:
-    """A binary heap of (key, position) with the largest pair on top."""
-
-    def __init__(self, capacity: Size) -> None:
-        self.keys = Buffer([capacity], dtypes.int64)
-        self.positions = Buffer([capacity], dtypes.index)
-
-    def sink(self, start: Scalar, key: Scalar, position: Scalar, length: Scalar) -> None:
-        """Fills the hole at `start` with a pair, which sinks among `length` entries."""
-        hole, end = Variable(start), Variable(length)
-        with repeat_while(lambda: 2 * hole.value + 1 < end.value):
-            left = 2 * hole.value + 1
-            right = (left + 1).minimum(length - 1)
-            child = self._exceeds(right, self.keys[left], self.positions[left]).select(right, left)
-            rises = self._exceeds(child, key, position)
-            with when(rises):
-                self.keys[hole.value] = self.keys[child]
-                self.positions[hole.value] = self.positions[child]
-                hole.value = child
-            end.value = rises.select(length, 0)
-        self.keys[hole.value], self.positions[hole.value] = key, position
-
-    def pop(self, last: Scalar) -> Scalar:
-        """Takes the top off a heap that ends with the entry `last`, and gives its position."""
-        top = self.positions[0]
-        self.sink(as_index(0), self.keys[last], self.positions[last], last)
-        return top
-
-    def _exceeds(self, entry: Scalar, key: Scalar, position: Scalar) -> Scalar:
-        own = self.keys[entry]
-        return (own > key) | (own.equals(key) & (self.positions[entry] > position))
 
 
 class Search(Primitive):
@@ -160,9 +119,10 @@ class Search(Primitive):
                 high.value = is_before.select(high.value, middle)
             return low.value
 
-        for index in grid(values.shape):
-            value = extract(values, index).astype(values.dtype.widened)
-            result[index] = bisect(index[: rows.rank - 1], value)
+        with independent(values.shape, cycles=100) as indices:
+            for index in indices:
+                value = extract(values, index).astype(values.dtype.widened)
+                result[index] = bisect(index[: rows.rank - 1], value)
         return result.finish()
 
     def to_pd(self, rows: Tensor, values: Tensor, right: bool) -> Tensor:

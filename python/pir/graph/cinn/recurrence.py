@@ -13,7 +13,7 @@ from pir.graph.cinn.primitive import Kind, Primitive
 from pir.graph.cinn.shorthands import pd_iota
 from pir.graph.core import autodiff
 from pir.graph.core.branching import Tensors
-from pir.graph.core.imperative import Buffer, Position, as_index, grid, span
+from pir.graph.core.imperative import LANES, Buffer, Index, as_index, grid, independent, span
 from pir.graph.core.ops import Op, pd
 from pir.graph.core.requirements import require_same_shape
 from pir.graph.core.structured import extract
@@ -22,6 +22,9 @@ from pir.ir import dtypes
 from pir.ir.control import loop, when
 from pir.ir.scalar import Scalar, constant
 from pir.symbolic import ceildiv, static
+
+_PANEL_VECTORS = 4
+_GATE_CYCLES = 40  # for the activation of one gate of one unit
 
 # A cell works on one unit in a kernel, or on all in a gradient.
 Value = TypeVar("Value", Scalar, Tensor)
@@ -71,29 +74,27 @@ CELLS = {
 }
 
 
-class _VectorTimesMatrix:
-    """Keeps the matrix in panels of columns, each as wide as a few vector registers."""
+class _Panels:
+    """The weight in panels, each with all gates of a few units and as wide as a few registers."""
 
-    WIDTH = 64
+    def __init__(self, weight: Tensor, gates: int) -> None:
+        self._hidden = hidden = weight.shape[0]
+        self.units = max(_PANEL_VECTORS // gates, 1) * LANES
+        self.count, self.width = ceildiv(hidden, self.units), gates * self.units
+        self._panels = Buffer([self.count, hidden, self.width], weight.dtype)
+        last = as_index(hidden - 1)  # repeated to fill the last panel
+        with independent([self.count], 2 * hidden * self.width) as panels:
+            for (panel,) in panels:
+                for row, gate, i in grid([hidden, gates, self.units]):
+                    column = gate * as_index(hidden) + (panel * self.units + i).minimum(last)
+                    self._panels[panel, row, gate * self.units + i] = extract(weight, [row, column])
 
-    def __init__(self, matrix: Tensor) -> None:
-        rows, columns = matrix.shape
-        count = ceildiv(columns, self.WIDTH)
-        self._panels = Buffer([count, rows, self.WIDTH], matrix.dtype)
-        self.result = Buffer([count * self.WIDTH], matrix.dtype)
-        last = as_index(columns - 1)  # repeated to fill the last panel
-        for panel, row, lane in grid(self._panels.shape):
-            column = (panel * self.WIDTH + lane).minimum(last)
-            self._panels[panel, row, lane] = extract(matrix, [row, column])
-
-    def compute(self, vectors: Buffer, index: tuple[Position, ...]) -> None:
-        count, rows, _ = self._panels.shape
-        for panel in span(count):
-            zeros = constant(0, self.result.dtype, self.WIDTH)
-            with loop(as_index(0), as_index(rows), as_index(1), [zeros]) as sums:
-                row = self._panels.load_vector((panel, sums.index, 0), self.WIDTH)
-                sums.carried[0] += vectors[*index, sums.index].splat(self.WIDTH) * row
-            self.result[panel * self.WIDTH] = sums.carried[0]
+    def times(self, panel: Scalar, vectors: Buffer, index: Index) -> Scalar:
+        zeros = constant(0, self._panels.dtype, self.width)
+        with loop(as_index(0), as_index(self._hidden), as_index(1), [zeros]) as sums:
+            row = self._panels.load_vector((panel, sums.index, 0), self.width)
+            sums.carried[0] += vectors[*index, sums.index].splat(self.width) * row
+        return sums.carried[0]
 
 
 class Recur(Primitive):
@@ -124,22 +125,43 @@ class Recur(Primitive):
     ) -> list[ir.Value]:
         (steps, batch, _), hidden, rule = x.shape, weight.shape[0], CELLS[cell]
         out, states = Buffer([steps, batch, hidden], x.dtype), Buffer.copy_of(state)
-        product = _VectorTimesMatrix(weight)
-        out.fill(0)
+        panels = _Panels(weight, rule.gates)
+        # A step reads one copy of the hidden state while it writes the other.
+        copies = Buffer([2, batch, hidden], x.dtype)
+        for row, unit in grid([batch, hidden]):
+            copies[0, row, unit] = states[0, row, unit]
+
+        def advance(time: Scalar, panel: Scalar, row: Scalar, sums: Buffer) -> None:
+            first = panel * panels.units
+            count = (as_index(hidden) - first).minimum(panels.units)
+            is_running = time < extract(lengths, [row]).astype(dtypes.index)
+            with when(~is_running):
+                for i in span(count):
+                    out[time, row, first + i] = 0
+            with when(is_running):
+                sums[0] = panels.times(panel, copies, (time & 1, row))
+                for i in span(count):
+                    unit = first + i
+                    own = [unit + as_index(gate * hidden) for gate in range(rule.gates)]
+                    new = rule.step(
+                        [extract(x, [time, row, column]) for column in own],
+                        [
+                            sums[i + g * panels.units] + extract(bias, [c])
+                            for g, c in enumerate(own)
+                        ],
+                        [states[number, row, unit] for number in range(rule.states)],
+                    )
+                    for number, value in enumerate(new):
+                        states[number, row, unit] = value
+                    out[time, row, unit] = copies[~time & 1, row, unit] = new[0]
+
+        # Threads split the panels first, so that each keeps a part of the weight in its cache.
+        cycles = panels.width * (hidden // 8 + _GATE_CYCLES)
         for time in span(steps):
-            for row in span(batch):
-                with when(time < extract(lengths, [row]).astype(dtypes.index)):
-                    product.compute(states, (0, row))
-                    for unit in span(hidden):
-                        own = [unit + as_index(gate * hidden) for gate in range(rule.gates)]
-                        new = rule.step(
-                            [extract(x, [time, row, gate]) for gate in own],
-                            [product.result[gate] + extract(bias, [gate]) for gate in own],
-                            [states[number, row, unit] for number in range(rule.states)],
-                        )
-                        for number, value in enumerate(new):
-                            states[number, row, unit] = value
-                        out[time, row, unit] = new[0]
+            with independent([panels.count, batch], cycles) as parts:
+                sums = Buffer([panels.width], x.dtype)
+                for panel, row in parts:
+                    advance(time, panel, row, sums)
         return [out.finish(), states.finish()]
 
     def vjp(

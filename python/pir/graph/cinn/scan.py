@@ -1,5 +1,7 @@
 """The primitive that keeps a running total along an axis."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from mlir import ir
 
@@ -8,12 +10,23 @@ from pir.graph.cinn.axes import check_axes
 from pir.graph.cinn.monoids import MONOIDS
 from pir.graph.cinn.primitive import Kind, Primitive
 from pir.graph.cinn.shorthands import where, zeros_like
-from pir.graph.core.imperative import Buffer, grid, span
+from pir.graph.core.imperative import (
+    Buffer,
+    Index,
+    Pieces,
+    as_index,
+    extract_lanes,
+    grid,
+    independent,
+    span,
+    vector_span,
+)
 from pir.graph.core.ops import cinn, pd
-from pir.graph.core.structured import extract
 from pir.graph.core.tensor import Tensor
 from pir.ir import dtypes
 from pir.ir.dtypes import DType
+from pir.ir.scalar import Scalar
+from pir.symbolic import product
 
 _TINY = 1e-30  # keeps a logarithm finite
 
@@ -34,15 +47,19 @@ class Scan(Primitive):
         return np.delete(monoid.ufunc.accumulate(started, axis, running), 0, axis).astype(x.dtype)
 
     def lower(self, x: Tensor, axis: int, kind: str) -> ir.Value:
-        monoid, out = MONOIDS[kind], Buffer(x.shape, x.dtype)
-        totals = Buffer(x.shape[axis + 1 :], _running_dtype(x.dtype, kind))
-        for outer in grid(x.shape[:axis]):
-            totals.fill(monoid.identity(x.dtype))
-            for i in span(x.shape[axis]):
-                for inner in grid(totals.shape):
-                    index = (*outer, i, *inner)
-                    element = extract(x, index).astype(totals.dtype)
-                    out[index] = totals[inner] = monoid.combine(totals[inner], element)
+        monoid, out, pieces = MONOIDS[kind], Buffer(x.shape, x.dtype), Pieces(x.shape[axis + 1 :])
+        dtype, identity = _running_dtype(x.dtype, kind), monoid.identity(x.dtype)
+        cycles = 2 * x.shape[axis] * product(pieces.shape)
+        with independent((*x.shape[:axis], pieces.count), cycles) as units:
+            totals = Buffer(pieces.shape, dtype)
+            for *outer, piece in units:
+                totals.fill(identity)
+                for i in span(x.shape[axis]):
+                    for inner, own, lanes in _across(pieces, piece):
+                        index = (*outer, i, *inner)
+                        element = extract_lanes(x, index, lanes).astype(dtype)
+                        total = monoid.combine(totals.load_vector(own, lanes), element)
+                        out[index] = totals[own] = total
         return out.finish()
 
     def vjp(self, grad: Tensor, x: Tensor, out: Tensor, axis: int, kind: str) -> Tensor:
@@ -58,6 +75,19 @@ class Scan(Primitive):
     def to_pd(self, x: Tensor, axis: int, kind: str) -> Tensor:
         out = pd["logcumsumexp" if kind == "logsumexp" else f"cum{kind}"](x, axis)
         return out[0] if kind in ("max", "min") else out
+
+
+def _across(pieces: Pieces, piece: Scalar) -> Iterator[tuple[Index, Index, int | None]]:
+    """Loops over a piece by vectors, with their places in the whole and in it, and their lanes."""
+    if not pieces.whole:
+        yield (), (), None
+        return
+    start, stop = pieces.bounds(piece)
+    *rows, length = stop - start, *map(as_index, pieces.whole[1:])
+    for row in grid(rows):
+        for column, lanes in vector_span(length):
+            first, *others = own = (*row, column)
+            yield (start + first, *others), own, lanes
 
 
 def _running_dtype(dtype: DType, kind: str) -> DType:

@@ -9,7 +9,16 @@ from pir.errors import check
 from pir.graph.cinn.polygons import polygon_overlap
 from pir.graph.cinn.primitive import Kind, Primitive
 from pir.graph.cinn.shorthands import pd_iota
-from pir.graph.core.imperative import Buffer, Variable, as_index, grid, repeat_while, span
+from pir.graph.core.imperative import (
+    LANES,
+    Buffer,
+    Variable,
+    as_index,
+    fold,
+    independent,
+    repeat_while,
+    span,
+)
 from pir.graph.core.ops import pd
 from pir.graph.core.requirements import require_same_shape
 from pir.graph.core.structured import extract
@@ -17,7 +26,7 @@ from pir.graph.core.tensor import Tensor, known
 from pir.ir import dtypes
 from pir.ir.control import when
 from pir.ir.scalar import Scalar, constant
-from pir.symbolic import product
+from pir.symbolic import Size, minimum, product
 
 T = TypeVar("T", Scalar, Tensor)
 
@@ -50,6 +59,52 @@ def overlap(
     return select(apart, 0, shared / (total - shared))
 
 
+class _Rectangles:
+    """Survivors, with a row for each side, so that a box is compared with many at once."""
+
+    step = LANES
+
+    def __init__(self, most: Size, boxes: Tensor, normalized: bool) -> None:
+        self._sides, self._normalized = Buffer([4, most + LANES], boxes.dtype), normalized
+
+    def put(self, place: Scalar, box: Sequence[Scalar]) -> None:
+        """Copies of the box fill up the last vector."""
+        for side, value in enumerate(box):
+            self._sides[side, place] = value.splat(LANES)
+
+    def allow(self, box: Sequence[Scalar], first: Scalar, bar: Scalar) -> Scalar:
+        rivals = [self._sides.load_vector((side, first), LANES) for side in range(4)]
+        ratios = overlap([x.splat(LANES) for x in box], rivals, self._normalized, Scalar.select)
+        return fold("and", ratios <= bar.splat(LANES))
+
+
+class _Polygons:
+    """Survivors, and in the last row the polygon that is being tried."""
+
+    step = 1
+
+    def __init__(self, most: Size, boxes: Tensor, normalized: bool) -> None:
+        self._rows, self._last = Buffer([most + 1, boxes.shape[-1]], boxes.dtype), as_index(most)
+
+    def put(self, place: Scalar, box: Sequence[Scalar]) -> None:
+        for side, value in enumerate(box):
+            self._rows[place, side] = value
+
+    def allow(self, box: Sequence[Scalar], first: Scalar, bar: Scalar) -> Scalar:
+        self.put(self._last, box)
+        return polygon_overlap(self._rows, self._last, first) <= bar
+
+
+def _survives(
+    box: Sequence[Scalar], survivors: _Rectangles | _Polygons, count: Scalar, bar: Scalar
+) -> Scalar:
+    alive, rival = Variable(constant(True, dtypes.bool_)), Variable(as_index(0))
+    with repeat_while(lambda: alive.value & (rival.value < count)):
+        alive.value = survivors.allow(box, rival.value, bar)
+        rival.value += survivors.step
+    return alive.value
+
+
 class Nms(Primitive):
     kind = Kind.OPAQUE
 
@@ -71,35 +126,24 @@ class Nms(Primitive):
     ) -> ir.Value:
         (*batch, length), width = candidates.shape, coordinates_of(boxes)
         out = Buffer(candidates.shape, dtypes.bool_)
-        survivors = Buffer([length, width], boxes.dtype)  # and after them, the next box to be tried
-
-        def overlap_of(one: Scalar, other: Scalar) -> Scalar:
-            if width > 4:
-                return polygon_overlap(survivors, one, other)
-            first, second = ([survivors[box, side] for side in range(4)] for box in (one, other))
-            return overlap(first, second, normalized, Scalar.select)
-
-        def survives(is_candidate: Scalar, count: Scalar, bar: Scalar) -> Scalar:
-            alive, rival = Variable(is_candidate), Variable(as_index(0))
-            with repeat_while(lambda: alive.value & (rival.value < count)):
-                alive.value = overlap_of(count, rival.value) <= bar
-                rival.value += 1
-            return alive.value
-
-        for row in grid(batch):
-            count, bar = Variable(as_index(0)), Variable(constant(threshold, boxes.dtype))
-            for i in span(length):
-                for side in range(width):
-                    survivors[count.value, side] = extract(boxes, [*row, i, side])
-                is_candidate = extract(candidates, [*row, i])
-                if limit >= 0:
-                    is_candidate &= count.value < limit
-                is_kept = survives(is_candidate, count.value, bar.value)
-                out[*row, i] = is_kept
-                with when(is_kept):
-                    count.value += 1
-                    if eta < 1:
-                        bar.value = (bar.value > 0.5).select(bar.value * eta, bar.value)
+        most = length if limit < 0 else minimum(length, limit)
+        with independent(batch, length * (10 + most // 4)) as rows:
+            survivors = (_Rectangles if width == 4 else _Polygons)(most, boxes, normalized)
+            for row in rows:
+                count, bar = Variable(as_index(0)), Variable(constant(threshold, boxes.dtype))
+                for i in span(length):
+                    is_kept = Variable(
+                        extract(candidates, [*row, i]) & (count.value < as_index(most))
+                    )
+                    box = [extract(boxes, [*row, i, side]) for side in range(width)]
+                    with when(is_kept.value):
+                        is_kept.value = _survives(box, survivors, count.value, bar.value)
+                    out[*row, i] = is_kept.value
+                    with when(is_kept.value):
+                        survivors.put(count.value, box)
+                        count.value += 1
+                        if eta < 1:
+                            bar.value = (bar.value > 0.5).select(bar.value * eta, bar.value)
         return out.finish()
 
     def to_pd(

@@ -10,6 +10,7 @@ Python runs each body once, to build it, so `break` and `continue` have no meani
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TypeAlias
 
 from mlir import ir
@@ -22,10 +23,14 @@ from pir.ir.dtypes import DType
 from pir.ir.indices import index_of
 from pir.ir.scalar import Operand, Scalar, constant, create, type_of
 from pir.ir.types import tensor_type
-from pir.symbolic import Size
+from pir.symbolic import Size, Sizes, ceildiv, maximum, product
 
 Position: TypeAlias = Scalar | Size
 Index: TypeAlias = tuple[Scalar, ...]
+
+LANES = 16  # of a vector, which LLVM splits where registers are narrower
+_TASK_CYCLES = 8000  # of work that is worth handing to another thread
+_PIECE = 256  # neighbouring elements that stay with one thread, so that few cache lines are shared
 
 
 def as_index(position: Position) -> Scalar:
@@ -45,7 +50,16 @@ def downwards(stop: Position) -> Iterator[Scalar]:
         yield last - i
 
 
-def grid(shape: Sequence[Size]) -> Iterator[Index]:
+def vector_span(stop: Scalar) -> Iterator[tuple[Scalar, int | None]]:
+    """Two loops that reach `stop` together: by whole vectors, and then by elements."""
+    whole = stop & -LANES
+    with control.loop(as_index(0), whole, as_index(LANES)) as loop:
+        yield loop.index, LANES
+    for i in span(stop, whole):
+        yield i, None
+
+
+def grid(shape: Sequence[Position]) -> Iterator[Index]:
     """Loops over every index of a shape, in row-major order."""
     if not shape:
         yield ()
@@ -53,6 +67,70 @@ def grid(shape: Sequence[Size]) -> Iterator[Index]:
     for first in span(shape[0]):
         for rest in grid(shape[1:]):
             yield first, *rest
+
+
+@contextmanager
+def independent(shape: Sequence[Size], cycles: Size) -> Iterator[Iterator[Index]]:
+    """Gives a loop like `grid`, whose iterations take about so many cycles and may run at once.
+
+    They are grouped into those of an `scf.parallel`. Buffers and variables that are made inside the
+    `with` block belong to one thread, and no iteration may touch what another writes elsewhere.
+    """
+    count, group = as_index(product(shape)), as_index(_TASK_CYCLES // (cycles + 1) + 1)
+    bounds = [as_index(0).value, count.value, group.value]
+    segments = {"operandSegmentSizes": ir.DenseI32ArrayAttr.get([1, 1, 1, 0])}
+    loop = ir.Operation.create("scf.parallel", [], bounds, segments, regions=1)
+    block = loop.regions[0].blocks.append(ir.IndexType.get())
+    first = Scalar.of(block.arguments[0])
+    with ir.InsertionPoint(block):
+        yield (_delinearized(i, shape) for i in span((first + group).minimum(count), first))
+        ir.Operation.create("scf.reduce")
+
+
+def _delinearized(position: Scalar, shape: Sequence[Size]) -> Index:
+    digits: list[Scalar] = []
+    for size in map(as_index, reversed(shape[1:])):
+        digits.insert(0, position.apply("arith.remui", size))
+        position = position.apply("arith.divui", size)
+    return (position, *digits)[: len(shape)]
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """Cuts the first axis of a shape, if it has one, into parts for different threads."""
+
+    whole: Sizes
+
+    @property
+    def shape(self) -> Sizes:
+        """Of the largest piece."""
+        if not self.whole:
+            return ()
+        return ceildiv(_PIECE, maximum(product(self.whole[1:]), 1)), *self.whole[1:]
+
+    @property
+    def count(self) -> Size:
+        return ceildiv(self.whole[0], self.shape[0]) if self.whole else 1
+
+    def bounds(self, piece: Scalar) -> tuple[Scalar, Scalar]:
+        """Where a piece starts and stops along the first axis."""
+        step = as_index(self.shape[0])
+        return piece * step, (piece * step + step).minimum(as_index(self.whole[0]))
+
+
+def extract_lanes(x: Tensor, index: Index, lanes: int | None) -> Scalar:
+    """Consecutive elements along the last axis, which LLVM reads with one load."""
+    if lanes is None:
+        return structured.extract(x, index)
+    parts = [structured.extract(x, [*index[:-1], index[-1] + i]).value for i in range(lanes)]
+    return Scalar(create("vector.from_elements", type_of(x.dtype, lanes), parts), x.dtype, lanes)
+
+
+def fold(kind: str, vector: Scalar) -> Scalar:
+    """Combines the lanes by one of `vector.reduction`'s kinds, such as "add"."""
+    how = ir.Attribute.parse(f"#vector.kind<{kind}>")
+    total = create("vector.reduction", type_of(vector.dtype), [vector.value], kind=how)
+    return Scalar(total, vector.dtype)
 
 
 @contextmanager
@@ -66,13 +144,17 @@ def repeat_while(condition: Callable[[], Scalar]) -> Iterator[None]:
 
 
 class Buffer:
-    """Memory that starts undefined. Make it outside every loop; nothing checks its indices."""
+    """Memory that starts undefined. Nothing checks its indices.
+
+    Make it outside every loop, or first thing in a block that is `independent`.
+    """
 
     def __init__(self, shape: Sequence[Size], dtype: DType) -> None:
         self.shape, self.dtype = tuple(shape), dtype
         self._type = tensor_type(shape, dtype.signless_type)
         type = ir.MemRefType.get(self._type.shape, dtype.signless_type)
-        sizes = structured.dynamic_sizes(shape)
+        with _start_of_function():  # so that a thread's buffers can be laid out before it starts
+            sizes = structured.dynamic_sizes(shape)
         segments = ir.DenseI32ArrayAttr.get([len(sizes), 0])
         if shape:
             self._memory = create("memref.alloc", type, sizes, operandSegmentSizes=segments)
@@ -97,8 +179,10 @@ class Buffer:
         operands = [stored.astype(self.dtype).value, *self._place(index)]
         ir.Operation.create("vector.store" if stored.lanes else "memref.store", [], operands)
 
-    def load_vector(self, index: tuple[Position, ...], lanes: int) -> Scalar:
+    def load_vector(self, index: tuple[Position, ...], lanes: int | None) -> Scalar:
         """Consecutive elements along the last axis."""
+        if lanes is None:
+            return self[index]
         vector = create("vector.load", type_of(self.dtype, lanes), self._place(index))
         return Scalar(vector, self.dtype, lanes)
 

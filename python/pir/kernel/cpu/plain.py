@@ -4,8 +4,6 @@ It shares nothing with the scheduler, which makes it the reference for it. It al
 opaque primitives, which are loops already.
 """
 
-from collections.abc import Sequence
-
 from mlir import ir
 
 from pir import symbolic
@@ -15,11 +13,12 @@ from pir.contract.verifier import cpu_kernels
 from pir.ir import control, dtypes, functions
 from pir.ir.indices import index_of
 from pir.ir.passes import module_pass
-from pir.ir.scalar import Scalar, constant, create
+from pir.ir.scalar import Scalar, create
 from pir.ir.types import TensorSpec
 from pir.kernel.core import abi, llvm_ops
+from pir.kernel.cpu import memrefs
 
-BODY_IN_LINALG = "pir.plain"  # on a launcher whose body is yet to be bufferized
+BODY_IN_LINALG = "pir.plain"  # on a launcher whose body is yet to be bufferized, and on its tasks
 
 
 @module_pass
@@ -37,21 +36,34 @@ def cpu_use_services(module: ir.Operation) -> None:
     from mlir.dialects import linalg  # slow to import, and most commands never get here
 
     checks = abi.Table(module, abi.CHECKS)
-    for launcher in [op.operation for op in functions.body(module).operations]:
-        if BODY_IN_LINALG in launcher.attributes:
-            services = abi.Services(launcher, checks)
-            for op in functions.nested_operations(launcher):
-                if op.name == "memref.alloc":
-                    _allocate(op, services)
-                elif op.name == "memref.copy":  # which would call upstream's runtime library
-                    with ir.InsertionPoint(op):
-                        linalg.copy(op.operands[0], outs=[op.operands[1]])
-                    op.erase()
-                elif op.name == "cf.assert":
-                    with ir.InsertionPoint(op), control.when(~Scalar.of(op.operands[0])):
-                        services.require(0, op.attributes["msg"])
-                    op.erase()
+    for launcher in plain_functions(module):
+        services = abi.Services(launcher, checks)
+        for op in functions.nested_operations(launcher):
+            if op.name == "memref.alloc":
+                _allocate(op, services)
+            elif op.name == "memref.copy":  # which would call upstream's runtime library
+                with ir.InsertionPoint(op):
+                    linalg.copy(op.operands[0], outs=[op.operands[1]])
+                op.erase()
+            elif op.name == "cf.assert":
+                with ir.InsertionPoint(op), control.when(~Scalar.of(op.operands[0])):
+                    services.require(0, op.attributes["msg"])
+                op.erase()
     checks.save()
+
+
+def plain_functions(module: ir.Operation) -> list[ir.Operation]:
+    operations = (view.operation for view in functions.body(module).operations)
+    return [op for op in operations if BODY_IN_LINALG in op.attributes]
+
+
+def unless_failed(operation: ir.Operation, services: abi.Services) -> ir.Operation:
+    """Makes the rest of the op's block run only if nothing has failed, and gives that branch."""
+    *before_end, _ = operation.block.operations
+    with ir.InsertionPoint.after(operation), control.when(services.has_not_failed()) as guard:
+        for later in before_end[before_end.index(operation) + 1 :]:
+            functions.body(guard).append(later)
+    return guard
 
 
 def _move_body(kernel: ir.Operation, launcher: ir.Operation) -> None:
@@ -68,7 +80,7 @@ def _move_body(kernel: ir.Operation, launcher: ir.Operation) -> None:
     buffers = [_view(llvm_ops.load_pointer(words, i), x) for i, x in enumerate(inputs + results)]
     for result, copy in aliasing.changed_copies(kernel).items():
         if result in ties:
-            _skip_copy(copy.fill, buffers[len(inputs) + result])
+            copy.fill.erase()  # the buffer of a tied result holds the argument already
     unit = ir.UnitAttr.get()
     tensors = [
         create("bufferization.to_tensor", x.signless_type, [buffer], restrict=unit)
@@ -78,58 +90,37 @@ def _move_body(kernel: ir.Operation, launcher: ir.Operation) -> None:
         argument.replace_all_uses_with(value)
     for operation in list(entry.operations)[:-1]:
         functions.body(launcher).append(operation)
-    for result, value in enumerate(end.operands):
-        if result not in ties:
+    for value, buffer in zip(end.operands, buffers[len(inputs) :], strict=True):
+        if not _build_in_place(value, buffer):
             flags = {"restrict": unit, "writable": unit}
-            ir.Operation.create(aliasing.FILL, [], [value, buffers[len(inputs) + result]], flags)
+            ir.Operation.create(aliasing.FILL, [], [value, buffer], flags)
 
 
-def _skip_copy(fill: ir.Operation, tied: ir.Value) -> None:
-    """The buffer of a tied result holds the argument already."""
-    alloc = fill.operands[1].owner
-    fill.erase()
-    alloc.result.replace_all_uses_with(tied)
-    alloc.erase()
+def _build_in_place(result: ir.Value, buffer: ir.Value) -> bool:
+    """Where the kernel allocates the result's memory itself, it gets the buffer instead."""
+    if functions.producer_name(result) != "bufferization.to_tensor":
+        return False
+    own = result.owner.operands[0]
+    if functions.producer_name(own) != "memref.alloc" or own.type != buffer.type:
+        return False
+    own.replace_all_uses_with(buffer)
+    own.owner.erase()
+    return True
 
 
 def _view(pointer: ir.Value, x: TensorSpec) -> ir.Value:
     type = ir.MemRefType.get(x.signless_type.shape, x.dtype.signless_type)
-    strides = [symbolic.product(x.shape[axis + 1 :]) for axis in range(x.rank)]
-    return _memref(type, pointer, *(list(map(index_of, s)) for s in (x.shape, strides)))
-
-
-def _memref(
-    type: ir.MemRefType, pointer: ir.Value, shape: Sequence[Scalar], strides: Sequence[Scalar]
-) -> ir.Value:
-    """Builds the descriptor that upstream's lowering will make of the type."""
-    arrays = f", array<{type.rank} x i64>" * 2 if type.rank else ""
-    descriptor = create("llvm.mlir.poison", ir.Type.parse(f"!llvm.struct<(ptr, ptr, i64{arrays})>"))
-    fields: list[tuple[list[int], llvm_ops.Word]] = [([0], pointer), ([1], pointer), ([2], 0)]
-    fields += [([3, axis], size) for axis, size in enumerate(shape)]
-    fields += [([4, axis], stride) for axis, stride in enumerate(strides)]
-    for position, field in fields:
-        operands, at = [descriptor, llvm_ops.word(field)], ir.DenseI64ArrayAttr.get(position)
-        descriptor = create("llvm.insertvalue", descriptor.type, operands, position=at)
-    return create("builtin.unrealized_conversion_cast", type, [descriptor])
+    return memrefs.view(type, pointer, list(map(index_of, x.shape)))
 
 
 def _allocate(alloc: ir.Operation, services: abi.Services) -> None:
     """The rest of the block runs only if there was memory, and the buffer is released after it."""
-    type, dynamic = alloc.result.type, iter(alloc.operands)
-    *before_end, _ = alloc.block.operations
-    rest = before_end[before_end.index(alloc) + 1 :]
+    type = alloc.result.type
     with ir.InsertionPoint(alloc), alloc.location:
-        shape = [
-            constant(s, dtypes.index) if s >= 0 else Scalar.of(next(dynamic)) for s in type.shape
-        ]
-        strides = [constant(1, dtypes.index)][: type.rank]
-        for size in reversed(shape[1:]):
-            strides.insert(0, strides[0] * size)
+        shape = memrefs.full_shape(type, iter(alloc.operands))
         words = llvm_ops.stack_array(services.function, type.rank)
         pointer = services.allocate(dtypes.as_dtype(type.element_type), shape, words)
-        alloc.result.replace_all_uses_with(_memref(type, pointer, shape, strides))
-        with control.when(services.has_not_failed()) as guard:
-            for operation in rest:
-                functions.body(guard).append(operation)
-        services.invoke("release", pointer)
+        alloc.result.replace_all_uses_with(memrefs.view(type, pointer, shape))
+        with ir.InsertionPoint.after(unless_failed(alloc, services)):
+            services.invoke("release", pointer)
     alloc.erase()
