@@ -2,6 +2,7 @@
 
 Threads split the rows if they can, since each then finds in its own cache what it wrote in the
 layer before. If there are few rows and many weights they split the columns, and so the weights.
+More than two threads soon run out of either, so they split both.
 """
 
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ _LEAST_ROWS = 48  # of a unit; fewer leave too large a share to partial tiles
 _LEAST_COLUMNS = 512  # of a unit that copies its rows, unless threads would be idle
 _MOST_WORK = 2**30  # multiply-adds of a unit, since a call can only stop between units
 _WIDE = 3  # columns per row, from which on the weights outweigh the activations
+
+MANY_THREADS = minimum(maximum(THREADS.expr - 2, 0), 1)  # 1 or 0
 
 
 @dataclass(frozen=True)
@@ -63,13 +66,16 @@ class Partition:
             for_stopping = ceildiv(rows, maximum(_MOST_WORK // maximum(row_work, 1), _LEAST_ROWS))
             return cls(batch, extents, step, minimum(maximum(row_blocks, for_stopping), steps))
 
-        is_wide = minimum(maximum(columns - _WIDE * rows, 0), 1)
+        # Where a block costs no copy, the weights are compared with a pair of threads' rows.
+        is_free = blocking.panels is not None and not blocking.is_fixed
+        pairs = maximum(threads // 2, 1) if is_free else 1
+        is_wide = minimum(maximum(columns * pairs - _WIDE * rows, 0), 1)
         panels = ceildiv(columns, blocking.panel)
         per_block: Size = blocking.panels or panels
         if blocking.panels is None:
             each = minimum(maximum(columns // (_LEAST_COLUMNS * threads), 1), _UNITS_PER_THREAD)
             per_block = maximum(_select(is_wide, ceildiv(panels, each * threads), panels), 1)
-        elif not blocking.is_fixed:
+        elif is_free:
             finer = minimum(maximum(panels // (2 * _UNITS_PER_THREAD * threads), 1), per_block)
             per_block = maximum(_select(is_wide, finer, per_block), 1)
         column_blocks = ceildiv(panels, per_block)
@@ -79,7 +85,9 @@ class Partition:
         )
         for_threads = minimum(wanted, rows // _LEAST_ROWS)
         for_cache = ceildiv(rows, maximum(most_rows, 1))
-        row_blocks = maximum(_select(is_wide, 0, row_blocks), for_threads, for_cache)
+        most_units = threads * (_UNITS_PER_THREAD if is_free else 1)
+        for_many = MANY_THREADS * (most_units // maximum(batches * column_blocks, 1))
+        row_blocks = maximum(_select(is_wide, 0, row_blocks), for_threads, for_cache, for_many)
         row_blocks = minimum(row_blocks, steps)
         return cls(
             batch, extents, step, row_blocks, column_blocks, blocking.panel, per_block, is_wide

@@ -20,6 +20,7 @@ from pir.kernel.cpu import loops, products, tiles
 from pir.kernel.cpu.elements import Elements
 from pir.kernel.cpu.launch import THREADS, Launcher
 from pir.kernel.cpu.panels import vectors_in_panel
+from pir.kernel.cpu.partition import MANY_THREADS
 from pir.kernel.cpu.tiles import Region, Stage, Stores
 from pir.kernel.cpu.winograd_arithmetic import transform
 from pir.symbolic import Size, Sizes, ceildiv, maximum, minimum, product, squeeze, static, unsqueeze
@@ -112,7 +113,9 @@ def _partition(steps: Size, most_steps: int, panels: Size) -> tuple[Size, Size]:
     threads = THREADS.expr
     evenly = ceildiv(steps, most_steps * threads) * threads
     blocks = maximum(minimum(evenly, steps // 2), ceildiv(steps, most_steps))
-    return blocks, minimum(ceildiv(threads, maximum(blocks, 1)), panels)
+    shares = minimum(ceildiv(threads, maximum(blocks, 1)), panels)
+    # Threads that the panels leave idle get smaller blocks, though each reads its weights again.
+    return maximum(blocks, MANY_THREADS * minimum(threads // maximum(shares, 1), steps)), shares
 
 
 def _products(weights: Node, tiles: int) -> Reduce:
