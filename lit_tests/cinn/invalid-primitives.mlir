@@ -876,3 +876,39 @@ func.func @dequantize(%x: tensor<64x16xi8>, %scales: tensor<3x16xbf16>) {
   %0 = cinn.dequantize %x scales(%scales) : tensor<64x16xi8>, tensor<3x16xbf16> -> tensor<64x16xf32>
   return
 }
+
+// -----
+
+func.func @paired_weights(%x: tensor<6x?xf32>, %depth: tensor<6xf32>, %columns: tensor<4xf32>) {
+  // expected-error @below {{needs static operands of float32}}
+  %0 = cinn.paired_weights %x, %depth, %columns, %columns
+      : tensor<6x?xf32>, tensor<6xf32>, tensor<4xf32>, tensor<4xf32> -> tensor<6x?xf32>
+  return
+}
+
+// -----
+
+func.func @paired_weights(%x: tensor<4xf32>) {
+  // expected-error @below {{needs a depth and columns}}
+  %0 = cinn.paired_weights %x, %x, %x, %x
+      : tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32> -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @paired_weights(%x: tensor<6x4xf32>, %columns: tensor<4xf32>) {
+  // expected-error @below {{needs a scale for each step of the depth}}
+  %0 = cinn.paired_weights %x, %columns, %columns, %columns
+      : tensor<6x4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32> -> tensor<6x4xf32>
+  return
+}
+
+// -----
+
+func.func @paired_weights(%x: tensor<6x4xf32>, %depth: tensor<6xf32>, %columns: tensor<4xf32>) {
+  // expected-error @below {{needs a scale and a correction for each column}}
+  %0 = cinn.paired_weights %x, %depth, %columns, %depth
+      : tensor<6x4xf32>, tensor<6xf32>, tensor<4xf32>, tensor<6xf32> -> tensor<6x4xf32>
+  return
+}
