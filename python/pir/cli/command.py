@@ -51,7 +51,8 @@ class Command(argparse.ArgumentParser):
             help="compute every convolution and product directly",
         )
         self.add_argument(
-            "--precision", help="of products: float32 (the default), bfloat16 or int8"
+            "--precision",
+            help="of products: float32 (the default), bfloat16, int8 on CPUs or float16 on GPUs",
         )
         self.add_argument("--weights", help="store float32 weights as bfloat16, int8 or int4")
         self.add_argument(

@@ -13,7 +13,7 @@ from mlir import ir
 
 from pir import _collector_paused
 from pir.contract import aliasing
-from pir.contract.backends import CPU, Backend
+from pir.contract.backends import Backend
 from pir.contract.targets import extended_target, needed_target
 from pir.driver import cache, resuming, units, variants
 from pir.driver.updating import mark_updates
@@ -25,8 +25,7 @@ from pir.graph.dist.partitioning import partition
 from pir.graph.dist.weights import weights_of_rank
 from pir.graph.passes.final_squeezes import SQUEEZED
 from pir.graph.passes.hoisting import Weights
-from pir.graph.passes.narrowing.products import check_precision
-from pir.graph.passes.narrowing.weights import check_storage
+from pir.graph.passes.narrowing.options import check_precision, check_storage
 from pir.graph.passes.specialization import specialize
 from pir.ir import functions
 from pir.ir.context import session
@@ -59,8 +58,7 @@ class _Choices:
     def __post_init__(self) -> None:
         if self.check_accuracy and not self.optimize:
             raise Error("the plain path has no fusions whose accuracy could be checked")
-        check_narrowing(self.precision, self.weights)
-        check(self.backend.name == CPU or not self.is_narrow, "only the CPU has low precision")
+        check_narrowing(self.precision, self.weights, self.backend.name)
 
     @property
     def is_narrow(self) -> bool:
@@ -94,13 +92,13 @@ def compile(
     """Compiles a program once, for every size that its inputs may have.
 
     `target` is "cpu", for this machine, "cpu:<LLVM CPU name>", several as in
-    "cpu:x86-64-v3,x86-64-v4,aarch64", or "cuda", "cuda:sm_80", "cuda:sm_90" or "cuda:emulate";
+    "cpu:x86-64-v3,x86-64-v4,aarch64", or "cuda", "cuda:sm_89,sm_120" or "cuda:emulate";
     those for GPUs may end in "+tf32". `shapes` fixes sizes of inputs; None leaves one open.
     `optimize=False` takes the plain path: no fusion, vectors or threads.
     `updates` maps inputs to the outputs that a call writes into them, and does not return.
     `winograd=False` computes every sum directly, so that an input only affects its own terms.
-    `precision` is the arithmetic of products with weights: "float32", "bfloat16" or "int8".
-    `weights` only narrows their storage, to "bfloat16", "int8" or "int4".
+    `precision` is the arithmetic of products: "float32", "bfloat16", and "int8" on CPUs or
+    "float16" on GPUs. `weights` only narrows their storage, to "bfloat16", "int8" or "int4".
     With `check_accuracy`, a call fails at the first fusion that differs from the plain path.
     `threads`, `memory_limit`, `timeout` and `seed` are as `pir.runtime.Model` describes them.
     """
@@ -191,8 +189,8 @@ def _build_ranks(
         yield dataclasses.replace(artifact, source=source, metadata=dict(program.metadata))
 
 
-def check_narrowing(precision: str, weights: str) -> None:
-    check_precision(precision)
+def check_narrowing(precision: str, weights: str, backend: str | None = None) -> None:
+    check_precision(precision, backend)
     check_storage(weights)
 
 

@@ -39,11 +39,13 @@ def cinn_pipeline(
     """From `pd` to `cinn`: decomposes, and if optimising also lays out, folds, packs and fuses."""
     select = f"pd-select-kernels{{backend={backend}}}"
     options = f"cpu={cpu} winograd={int(winograd)}"
-    pack = f"cpu-pack-weights{{{options}}}"
-    narrowing = [
-        f"cinn-quantize{{precision={precision} weights={weights} {options}}}",
-        f"cinn-narrow-weights{{weights={weights}}}",
-    ]
+    storing = f"cinn-narrow-weights{{weights={weights}}}"
+    if backend == CPU:
+        narrowing = [f"cinn-quantize{{precision={precision} weights={weights} {options}}}", storing]
+        preparing = ["cinn-scatter-sums", *narrowing, f"cpu-pack-weights{{{options}}}"]
+    else:
+        rounding = f"cuda-narrow-products{{precision={precision}}}"
+        preparing = narrowing = ["cuda-widen-late", storing, rounding]
     if not optimize:
         is_narrow = (precision, weights) != ("float32", "float32")
         as_tuned = [*SIMPLIFYING, *narrowing] if is_narrow else []  # so that it rounds the same
@@ -54,7 +56,7 @@ def cinn_pipeline(
         select,
         "pd-to-cinn",
         *SIMPLIFYING,
-        *(["cinn-scatter-sums", *narrowing, pack] if backend == CPU else ["cuda-widen-late"]),
+        *preparing,
         "cse",
         "cinn-hoist-weights",
         "cinn-build-groups",

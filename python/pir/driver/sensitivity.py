@@ -50,7 +50,7 @@ class Search:
         winograd: bool = True,
     ) -> None:
         backend = backend_named(target)
-        check(backend.name == CPU, "only the CPU has low precision")
+        check(backend.name == CPU, "samples can only be measured for the CPU")
         self._settings: dict[str, Any] = {"precision": precision, "winograd": winograd}
         self._target, self._samples, self._program = backend.cpu, samples, program.clone()
         with session():

@@ -13,6 +13,8 @@ from pir.runtime.files import checked_path
 
 _Path: TypeAlias = str | os.PathLike[str]
 
+_NARROW = {"Half": "float16", "Bfloat16": "bfloat16", "Int8": "int8"}
+
 
 class Config(Tuning):
     """Takes a program and its weights, a folder and the prefix in it, a folder, or a `.pirx`."""
@@ -24,6 +26,7 @@ class Config(Tuning):
         super().__init__()
         self._threads = 1
         self._use_gpu = self._print_ir = self._profile = False
+        self._gpu_precision: str | None = None
         self._buffers: tuple[bytes, bytes] | None = None
         if isinstance(model, Config):
             vars(self).update(copy.deepcopy(vars(model)))
@@ -83,7 +86,8 @@ class Config(Tuning):
     ) -> None:
         if device_id:
             raise Error(f"pir uses the first GPU: set CUDA_VISIBLE_DEVICES={device_id} instead")
-        self._use_gpu = True
+        # Paddle has an enum of its own, with the same names.
+        self._use_gpu, self._gpu_precision = True, _NARROW.get(getattr(precision_mode, "name", ""))
 
     def disable_gpu(self) -> None:
         self._use_gpu = False

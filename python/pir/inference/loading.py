@@ -34,9 +34,7 @@ class Loader:
         self._config = config = copy.copy(config)  # the caller may go on to another model
         self._threads = max(config.cpu_math_library_num_threads(), 1)
         self._path: Path | None = None
-        self._narrowing: dict[str, Any] = {} if config.use_gpu() else dict(defaults.narrowing)
-        if not config.use_gpu() and (precision := config._precision()):
-            self._narrowing["precision"] = precision
+        self._narrowing = defaults.narrowing | {"precision": _precision_for(config)}
         # A profile must cover the whole model.
         self._lazy_softmax = defaults.lazy_softmax and not (config.use_gpu() or config._profile)
         if config.model_from_memory():
@@ -165,6 +163,15 @@ def compile_model(
         if model := endings.compile_apart(program, build, threads):
             return model
     return Model(build(program), threads)
+
+
+def _precision_for(config: Config) -> str:
+    asked = config._gpu_precision if config.use_gpu() else config._precision()
+    precision = asked or defaults.narrowing["precision"]
+    if config.use_gpu() and precision == "int8":  # which a process may want for its other models
+        _log.warning("pir has no int8 for GPUs, so this model computes in float32")
+        return "float32"
+    return precision
 
 
 def _has_compiler() -> bool:

@@ -266,6 +266,8 @@ def test_samples_blame_a_small_error_that_later_ops_amplify():
     "options, message",
     [
         ({"precision": "int4"}, "unknown precision 'int4'; there are float32, bfloat16, int8"),
+        ({"precision": "float16"}, "the CPU has no precision 'float16'; it has float32, bfloat16"),
+        ({"precision": "int8", "target": "cuda:emulate"}, "the GPU has no precision 'int8'"),
         ({"weights": "fp8"}, "unknown type of weights 'fp8'"),
         ({"target": "cpu:x86-64-v3+amx"}, "x86-64-v3 has no extension 'amx'"),
     ],

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import pir
 from pir import inference
 from pir.driver import compiler
+from pir.inference import defaults
 
 IMAGES = [np.random.default_rng(n).random((n, 3, 5 + n, 9), "f4") for n in (1, 3, 2)]
 TUNING = {
@@ -88,15 +89,20 @@ def test_each_thread_has_handles_of_its_own(small_model):
 
 def test_enable_use_gpu_chooses_the_target(small_model, monkeypatch):
     targets, artifact = [], compiler.build_artifact(pir.load(small_model))
-    monkeypatch.setattr(
-        compiler, "build_artifact", lambda _, target, **rest: targets.append(target) or artifact
-    )
+
+    def record(_, target, precision, weights, **rest):
+        targets.append(f"{target} {precision} {weights}")
+        return artifact
+
+    monkeypatch.setattr(compiler, "build_artifact", record)
+    monkeypatch.setattr(defaults, "narrowing", {"precision": "int8", "weights": "int4"})
     config = inference.Config(small_model)
-    config.enable_use_gpu(100, 0, inference.PrecisionType.Half)
-    inference.create_predictor(config)
+    for mode in inference.PrecisionType.Float32, inference.PrecisionType.Half:
+        config.enable_use_gpu(100, 0, mode)
+        inference.create_predictor(config)
     config.disable_gpu()
     inference.create_predictor(config)
-    assert targets == ["cuda", "cpu"]
+    assert targets == ["cuda float32 int4", "cuda float16 int4", "cpu int8 int4"]
     with pytest.raises(pir.Error, match="CUDA_VISIBLE_DEVICES=1"):
         config.enable_use_gpu(100, 1)
 

@@ -10,11 +10,10 @@ import numpy as np
 from mlir import ir
 
 from pir import symbolic
-from pir.contract.backends import GPU, backend_of
 from pir.contract.limits import COSTLY
 from pir.errors import check
 from pir.graph.cinn.monoids import add
-from pir.graph.cinn.primitive import Kind, Primitive
+from pir.graph.cinn.primitive import Kind, Primitive, is_on_gpu
 from pir.graph.cinn.shorthands import where
 from pir.graph.core import structured
 from pir.graph.core.ops import Op, cinn, pd
@@ -251,9 +250,9 @@ class Cast(Elementwise):
 
 def widens_on_gpu(op: Op) -> bool:
     """Whether the op casts halves to float32 on the GPU, which is better done by each reader."""
-    if op.definition is not cinn.cast or op.operation is None or op.x.dtype is op.dtype:
+    if op.definition is not cinn.cast or op.x.dtype is op.dtype:
         return False
-    return op.x.dtype.widened is op.dtype and backend_of(op.operation) == GPU
+    return op.x.dtype.widened is op.dtype and is_on_gpu(op)
 
 
 class Select(Elementwise):

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from pir.contract.backends import GPU, backend_of
 from pir.errors import check
 from pir.graph.core.ops import Op, as_list, call_by_name, cinn
 from pir.graph.core.tensor import Tensor, known
@@ -121,6 +122,10 @@ def works_on_scalars(op: Op) -> bool:
         return True
     rules = op.definition.rules
     return bool(rules.keeps_symbols and rules.evaluate) and has_static_arguments(op)
+
+
+def is_on_gpu(op: Op) -> bool:
+    return op.operation is not None and backend_of(op.operation) == GPU
 
 
 def kind_of(op: Op) -> Kind:

@@ -3,6 +3,7 @@
 from mlir import ir
 
 from pir.graph.cinn.contractions import is_pointwise
+from pir.graph.cinn.primitive import is_on_gpu
 from pir.graph.core.ops import Op, cinn
 from pir.graph.core.rewriting import Patterns
 from pir.graph.core.tensor import Tensor
@@ -74,7 +75,7 @@ def scale_weights(op: Op) -> Tensor | None:
     assert product.op is not None and product.op.operation is not None
     activation, weights = product.op.tensors
     # Scaling 16-bit weights would force them to be stored in float32.
-    if is_widened(weights) and is_pointwise(product.op):
+    if is_widened(weights) and (is_pointwise(product.op) or is_on_gpu(product.op)):
         return None
     with product.op.operation.location:
         scaled = product.op.on([activation, weights * scale])

@@ -14,11 +14,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from pir.contract.backends import GPU, backend_of
 from pir.contract.limits import CHEAP, MAX_DEPTH, MAX_PARTS
 from pir.graph.cinn.contractions import is_batched, is_dense, is_pointwise
 from pir.graph.cinn.elementwise import widens_on_gpu
-from pir.graph.cinn.primitive import PACKED, Kind, kind_of
+from pir.graph.cinn.primitive import PACKED, Kind, is_on_gpu, kind_of
 from pir.graph.cinn.reductions import reduced_axes
 from pir.graph.core.ops import Op, cinn
 from pir.graph.core.tensor import Tensor
@@ -186,7 +185,7 @@ class _Planner:
         """A number for each row that an epilogue reads, such as a quantiser's step, is a stage."""
         rows = without_units(fusion.root.out.shape[:-1])
         is_by_row = all(a.mode is Mode.PER_ROW and a.aligned >= len(rows) for a in accesses)
-        if without_units(op.out.shape) != rows or not is_by_row or _is_on_gpu(op):
+        if without_units(op.out.shape) != rows or not is_by_row or is_on_gpu(op):
             return None
         is_shared_with_stage = not all(access.in_tile for access in accesses)
         return [Access(len(rows), len(rows), Mode.PER_ROW)] if is_shared_with_stage else None
@@ -200,7 +199,7 @@ class _Planner:
             rows == without_units(fusion.root.out.shape[:-1])
             and all(without_units(each.out.shape)[: len(rows)] == rows for each in fusion.outputs)
             and all(access.aligned >= len(rows) for access in accesses)
-            and fusion.weight_bytes + more_bytes <= (_GPU_BUDGET if _is_on_gpu(op) else self.budget)
+            and fusion.weight_bytes + more_bytes <= (_GPU_BUDGET if is_on_gpu(op) else self.budget)
             and any(kind_of(each) in (Kind.CONTRACTION, Kind.REDUCTION) for each in fusion.ops)
         )
 
@@ -232,7 +231,7 @@ def _copied(ops: Sequence[Op]) -> set[Op]:
     for op in ops:
         operands = (x for x in op.tensors if x.data is None)
         widens = widens_on_gpu(op) or widens_for_products(op)
-        if rule.visit(op.definition, op.out, operands) or widens:
+        if rule.visit(op.definition, op.out, operands) or widens or _rounds_narrow_weights(op):
             found.add(op)
     return found
 
@@ -276,8 +275,9 @@ def _cuts_lines(ops: Sequence[Op]) -> bool:
     return any(slides) and any(map(is_batched, ops))
 
 
-def _is_on_gpu(op: Op) -> bool:
-    return op.operation is not None and backend_of(op.operation) == GPU
+def _rounds_narrow_weights(op: Op) -> bool:
+    """Storing the result would undo their narrowness."""
+    return op.definition is cinn.cast and is_on_gpu(op) and bool(op.x.made_by(cinn.dequantize))
 
 
 def _parts(op: Op) -> int:

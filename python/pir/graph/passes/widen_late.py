@@ -3,9 +3,9 @@
 import numpy as np
 from mlir import ir
 
-from pir.contract.backends import GPU, backend_of
 from pir.graph.cinn.builder import CinnBuilder
 from pir.graph.cinn.elementwise import widens_on_gpu
+from pir.graph.cinn.primitive import is_on_gpu
 from pir.graph.core.ops import Op, cinn
 from pir.graph.core.rewriting import Patterns, Rewriter
 from pir.graph.core.tensor import Tensor, known
@@ -28,7 +28,7 @@ def cuda_widen_late(function: ir.Operation) -> None:
 @_sink.on(*_VIEWS)
 def view_before_widening(op: Op, x: Tensor) -> Tensor | None:
     cast = x.made_by(cinn.cast)
-    if not op.operation or backend_of(op.operation) != GPU or not cast or not widens_on_gpu(cast):
+    if not is_on_gpu(op) or not cast or not widens_on_gpu(cast):
         return None
     others = [_exactly(each, cast.x.dtype) for each in op.tensors[1:]]
     if any(each is None for each in others):

@@ -15,7 +15,6 @@ from pir.kernel.core.vectors import lanes_of, next_power_of_two
 from pir.kernel.cuda import instructions, products
 from pir.kernel.cuda.attention_pattern import Attention
 from pir.kernel.cuda.launch import Launcher
-from pir.kernel.cuda.matrices import before_widening
 from pir.kernel.cuda.memory import SharedArray, aligned_lanes
 from pir.kernel.cuda.multipliers import Multiplier, multiplier_for
 from pir.kernel.cuda.teams import Team
@@ -39,7 +38,7 @@ def fits(attention: Attention) -> bool:
 def schedule(launcher: Launcher, attention: Attention, results: Sequence[Node]) -> None:
     first, second, tf32 = attention.first, attention.second, launcher.tf32
     # If queries, keys and values are all halves, the weights are rounded to halves too.
-    is_alike = first.dtype is before_widening(second.node.accesses[1][0]).dtype
+    is_alike = first.dtype is second.narrowest(1).dtype
     mixed_as = first.dtype if is_alike else second.dtype
     keys = _KEY_BYTES // max(first.dtype.bytes, mixed_as.bytes)
     depth = static(ceildiv(first.depth, _DEPTH_STEP)) * _DEPTH_STEP

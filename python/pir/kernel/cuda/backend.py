@@ -20,6 +20,8 @@ from pir.kernel.cuda.gpu_module import describe_kernels
 from pir.kernel.cuda.toolchain import ARCHITECTURES
 from pir.runtime.artifact import PTX, Gpu, OnCpu
 
+_USUAL = "sm_80,sm_90"
+
 
 @dataclass(frozen=True)
 class CudaBackend(Backend):
@@ -31,17 +33,19 @@ class CudaBackend(Backend):
     @classmethod
     def named(cls, target: str) -> "CudaBackend":
         stem = target.removesuffix("+tf32")
-        single = {f"cuda:{each}": (each,) for each in ARCHITECTURES}
-        choices: dict[str, tuple[str, ...]] = {"cuda": ARCHITECTURES, **single, "cuda:emulate": ()}
-        if stem not in choices:
-            known = ", ".join(choices)
+        if stem == "cuda:emulate":
+            return cls(target_named("native"), (), stem != target)
+        listed = _USUAL if stem == "cuda" else stem.removeprefix("cuda:")
+        names = {name.strip() for name in listed.split(",")}
+        if not names <= ARCHITECTURES.keys():
+            known = ", ".join(f"cuda:{name}" for name in ("emulate", *ARCHITECTURES))
             raise Error(
-                f"unknown target '{target}'; for GPUs there are {known}, each also with +tf32"
+                f"unknown target '{target}'; for GPUs there are cuda, {known} "
+                f"and lists such as cuda:{_USUAL}, each also with +tf32"
             )
-        cpu = target_named("native")
-        if choices[stem]:  # the GPU is often in another machine, whose CPU has little to do
-            cpu = [each for each in TARGETS if each.machine == platform.machine()][-1]
-        return cls(cpu, choices[stem], stem != target)
+        # The GPU is often in another machine, whose CPU has little to do.
+        cpu = [each for each in TARGETS if each.machine == platform.machine()][-1]
+        return cls(cpu, tuple(name for name in ARCHITECTURES if name in names), stem != target)
 
     def take_kernels(self, module: ir.Module) -> DeviceCode:
         if backends.USES_GPU not in module.operation.attributes:
@@ -53,7 +57,7 @@ class CudaBackend(Backend):
         if not self.architectures:
             run_pipeline(module, "cuda-emulate")
             return DeviceCode(Gpu(kernels, (), on_cpu))
-        run_pipeline(module, f"cuda-to-ptx-pipeline{{chip={self.architectures[0]}}}")
+        run_pipeline(module, "cuda-to-ptx-pipeline")  # one PTX serves all, so tests cover all
         gpu = Gpu(kernels, (*self.architectures, PTX), on_cpu)
         return DeviceCode(gpu, partial(_images, toolchain.take_ptx(module.operation), gpu))
 

@@ -6,13 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from pir import symbolic
+from pir.contract.limits import THIN
 from pir.ir import dtypes
 from pir.ir.dtypes import DType
 from pir.kernel.core import graph
-from pir.kernel.core.graph import Map, Node, Reduce
+from pir.kernel.core.graph import Map, Node, Reduce, Term
 from pir.symbolic import Call, Size, Sizes, at_most, delinearize, product, symbols_of
-
-_THIN = 4  # rows, columns or steps, up to which a tile would be mostly padding
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Product:
                 is_group = isinstance(atom, Call) and atom.function == "floordiv"
                 columns = atom.operands[1] if is_group and atom.operands[0] == column else 1
         found = cls(node, batch_axes, [axis for axis in axes if axis not in batch_axes], columns)
-        is_thin = any(at_most(size, _THIN) for size in (found.rows, columns, found.depth))
+        is_thin = any(at_most(size, THIN) for size in (found.rows, columns, found.depth))
         is_whole = columns * (node.shape[-1] // columns) == node.shape[-1] or found._groups == 1
         is_suited = node.dtype in (dtypes.float32, dtypes.float64) and node.combine == "addf"
         return found if is_suited and is_whole and not is_thin and node.identity == 0 else None
@@ -67,8 +66,18 @@ class Product:
     @property
     def dtype(self) -> DType:
         """What the operands can be multiplied as: they may be halves that were widened."""
-        left, right = (before_widening(source).dtype for source, _ in self.node.accesses)
-        return left if left is right else self.node.dtype
+        left, right = self.narrowest(0).dtype, self.narrowest(1).dtype
+        return left if left is right and left.widened is self.node.dtype else self.node.dtype
+
+    def narrowest(self, position: int) -> Node:
+        """An operand's elements, as halves if that is what they were cast from."""
+        operand = self.node.accesses[position][0]
+        (source,) = operand.operands
+        if isinstance(source, Map) and source.result.name == "arith.extf" and not source.checks:
+            (half,) = source.result.operands
+            if half.name == "read" and half.dtype.bytes == 2 and source.dtype is dtypes.float32:
+                return replace(source, dtype=half.dtype, result=half)
+        return operand
 
     def index(self, batch: Size, row: Size, column: Size) -> Sizes:
         *digits, group = delinearize(batch, (*self._extents(self.batch_axes), self._groups))
@@ -78,13 +87,11 @@ class Product:
         return tuple(0 if size == 1 else i for i, size in zip(index, self.node.shape, strict=True))
 
     def operand(self, position: int, dtype: DType) -> Matrix:
-        source = self.node.accesses[position][0]
-
         def index(batch: Size, line: Size, step: Size) -> Sizes:
             at = self.index(batch, 0, line) if position else self.index(batch, line, 0)
             return self.node.reads_at(at, delinearize(step, self.node.extents))[position][1]
 
-        node = source if dtype is source.dtype else before_widening(source)
+        node = _widened(self.narrowest(position), dtype)
         return Matrix(node, index, self.columns if position else self.rows, self.depth)
 
     def is_epilogue(self, results: Sequence[Node], known: set[Node]) -> bool:
@@ -113,11 +120,8 @@ class Product:
         return tuple(self.node.shape[axis] for axis in axes)
 
 
-def before_widening(operand: Node) -> Node:
-    """The same elements as halves, if that is what a contraction's operand was cast from."""
-    (source,) = operand.operands
-    if isinstance(source, Map) and source.result.name == "arith.extf" and not source.checks:
-        (half,) = source.result.operands
-        if half.name == "read" and half.dtype.bytes == 2 and source.dtype is dtypes.float32:
-            return replace(source, dtype=half.dtype, result=half)
-    return operand
+def _widened(node: Node, dtype: DType) -> Node:
+    if node.dtype is dtype:
+        return node
+    view = graph.view_of(node)
+    return replace(view, dtype=dtype, result=Term("arith.extf", dtype, (view.result,)))

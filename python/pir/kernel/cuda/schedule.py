@@ -52,8 +52,6 @@ def _read(function: ir.Operation) -> Kernel:
     kernel = read_kernel(function, sizes)
     if any(isinstance(node, WinogradFilter) for node in kernel.nodes):
         raise Unschedulable("a Winograd filter")
-    if any(isinstance(node, Reduce) and any(node.widenings) for node in kernel.nodes):
-        raise Unschedulable("a product that widens its operands")
     if (words := len(kernel.tensors) + len(sizes)) > _MOST_ARGUMENTS:
         raise Unschedulable(f"{words} arguments")
     return kernel

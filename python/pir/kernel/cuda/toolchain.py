@@ -11,14 +11,14 @@ from pir.ir import functions
 from pir.ir.passes import pipeline
 from pir.ir.tools import run_tool, scratch_folder
 
-ARCHITECTURES = ("sm_80", "sm_90")
-_PTX_VERSION = 78  # the first that knows sm_90, so that old drivers can compile it too
+# Each with a version of PTX that knows it. Older versions suit older drivers.
+ARCHITECTURES = {"sm_80": 78, "sm_86": 78, "sm_89": 78, "sm_90": 78, "sm_100": 86, "sm_120": 87}
 
 _log = logging.getLogger("pir.ptxas")
 
 
 @pipeline
-def cuda_to_ptx_pipeline(*, chip: str = ARCHITECTURES[0]) -> list[str]:
+def cuda_to_ptx_pipeline(*, chip: str = "sm_80") -> list[str]:
     """From the `gpu.module` that `cuda-schedule` makes to a `gpu.binary` that holds PTX."""
     if chip not in ARCHITECTURES:
         raise Error(f"unknown chip '{chip}'; there are {', '.join(ARCHITECTURES)}")
@@ -29,7 +29,7 @@ def cuda_to_ptx_pipeline(*, chip: str = ARCHITECTURES[0]) -> list[str]:
     )
     return [
         f"gpu.module({','.join(to_nvvm)})",
-        f"nvvm-attach-target{{chip={chip} features=+ptx{_PTX_VERSION} O=2}}",
+        f"nvvm-attach-target{{chip={chip} features=+ptx{ARCHITECTURES[chip]} O=2}}",
         # This links libdevice. Without a toolkit, it would look for one in the environment.
         f'gpu-module-to-binary{{format=isa toolkit="{_toolkit()}"}}',
     ]

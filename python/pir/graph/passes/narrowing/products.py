@@ -8,30 +8,29 @@ from functools import partial
 
 from mlir import ir
 
-from pir.contract.backends import GPU, backend_of
+from pir.contract.backends import CPU
 from pir.contract.microkernels import Microkernel
 from pir.contract.targets import Target, extended_target
-from pir.errors import Error, check
+from pir.errors import check
 from pir.graph.cinn.contractions import is_batched, is_dense, is_pointwise
+from pir.graph.cinn.primitive import is_on_gpu
 from pir.graph.core.ops import Op, cinn
 from pir.graph.core.rewriting import Patterns
 from pir.graph.core.tensor import Tensor
 from pir.graph.passes import winograd_choice
 from pir.graph.passes.cinn_simplify import rewrite_cinn, simplify
 from pir.graph.passes.hoisting import is_weight
-from pir.graph.passes.narrowing import grids, int8, nibbles
+from pir.graph.passes.narrowing import grids, halves, int8, nibbles
+from pir.graph.passes.narrowing.options import LEAST_DEPTH, check_precision
 from pir.graph.passes.parameters import HOISTED
 from pir.graph.passes.winograd_choice import typical_size
 from pir.ir import dtypes, functions
 from pir.ir.passes import function_pass
 from pir.symbolic import ceildiv, product, static
 
-PRECISIONS = ("float32", "bfloat16", "int8")
-
 # Is given a product's number, the product, and a function that builds its narrow form.
 Choice = Callable[[int, Op, Callable[[], Tensor]], Tensor | None]
 
-_LEAST_DEPTH = 32  # a shorter sum averages too few rounding errors away
 _LEAST_GAIN = 1.1
 
 log = logging.getLogger("pir.precision")
@@ -74,7 +73,7 @@ def rewrite_products(
     is_int4: bool = False,
 ) -> None:
     """Offers each product that would gain to `choose`, and numbers them in order."""
-    check_precision(precision)
+    check_precision(precision, CPU)
     has_grids = grids.may_have_grids(functions.nested_operations(function))
     if HOISTED in function.attributes or (precision == "float32" and not has_grids):
         return
@@ -116,31 +115,26 @@ def rewrite_products(
     rewrite_cinn(function, patterns)
 
 
-def check_precision(precision: str) -> None:
-    if precision not in PRECISIONS:
-        raise Error(f"unknown precision {precision!r}; there are {', '.join(PRECISIONS)}")
-
-
-def has_weights_on_cpu(op: Op) -> bool:
+def has_weights(op: Op) -> bool:
     """Whether the op is a dense product of activations and weights that is already in the IR."""
     x, weights = op.tensors
     return (
         op.operation is not None
         and op.operation.parent.name != "cinn.fusion"
-        and backend_of(op.operation) != GPU
         and op.accumulator is None
         and is_dense(op)
         and not is_batched(op)
         and is_weight(weights)
         and not is_weight(x)
-        and static(product(weights.shape[:-1])) >= _LEAST_DEPTH
+        and static(product(weights.shape[:-1])) >= LEAST_DEPTH
     )
 
 
 def _is_candidate(op: Op, target: Target) -> bool:
     weights = op.tensors[1]
     return (
-        has_weights_on_cpu(op)
+        has_weights(op)
+        and not is_on_gpu(op)
         and weights.dtype is not dtypes.int64
         and static(weights.shape[-1]) >= target.lanes(dtypes.float32)
         and static(product(weights.shape[:-1])) <= int8.MAX_DEPTH
@@ -148,7 +142,7 @@ def _is_candidate(op: Op, target: Target) -> bool:
 
 
 def _halves(op: Op) -> Tensor:
-    return op.on([x.astype(dtypes.bfloat16) for x in op.tensors], accumulator=dtypes.float32)
+    return halves.product(op, *(x.astype(dtypes.bfloat16) for x in op.tensors))
 
 
 def _is_faster(op: Op, target: Target, kernel: Microkernel, measures: bool, winograd: bool) -> bool:

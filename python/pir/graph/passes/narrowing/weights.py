@@ -1,12 +1,12 @@
-"""Keeps weights narrow in memory. Kernels widen them as they read them, and multiply in float32."""
+"""Keeps weights narrow in memory. Kernels widen them as they read them."""
 
 import math
 
 from mlir import ir
 
 from pir.contract.limits import GROUP, NIBBLES
-from pir.errors import Error
 from pir.graph.cinn.contractions import is_pointwise
+from pir.graph.cinn.primitive import is_on_gpu
 from pir.graph.cinn.shorthands import where
 from pir.graph.core.ops import Op, cinn
 from pir.graph.core.rewriting import Patterns
@@ -14,16 +14,15 @@ from pir.graph.core.tensor import Tensor
 from pir.graph.passes.cinn_simplify import rewrite_cinn, simplify
 from pir.graph.passes.folding import REARRANGING, is_widened
 from pir.graph.passes.hoisting import is_weight
-from pir.graph.passes.narrowing import grids
+from pir.graph.passes.narrowing import grids, halves
 from pir.graph.passes.narrowing.levels import LEAST_STEP, extremes, in_words, rounded
-from pir.graph.passes.narrowing.products import has_weights_on_cpu
+from pir.graph.passes.narrowing.options import check_storage
+from pir.graph.passes.narrowing.products import has_weights
 from pir.graph.passes.parameters import HOISTED
 from pir.ir import dtypes, functions
 from pir.ir.dtypes import bfloat16, float32, int8
 from pir.ir.passes import function_pass
 from pir.symbolic import static
-
-STORAGE = ("float32", "bfloat16", "int8", "int4")
 
 
 @function_pass
@@ -39,15 +38,15 @@ def cinn_narrow_weights(function: ir.Operation, *, weights: str = "float32") -> 
     @patterns.on(cinn.matmul, cinn.conv)
     def narrow_product(op: Op) -> Tensor | None:
         x, given = op.tensors
-        # Unless asked, windows keep float32, which Winograd's forms need.
-        if (
-            not has_weights_on_cpu(op)
-            or x.dtype is not float32
-            or not (is_asked or is_pointwise(op))
-        ):
+        if not has_weights(op) or x.dtype is not float32:
             return None
-        narrow = _narrowed(given, weights)
-        return None if narrow is None else op.on([x, narrow])
+        if not (is_asked or is_pointwise(op) or is_on_gpu(op)):
+            return None  # the CPU's windows keep float32, which Winograd's forms need
+        if (narrow := _narrowed(given, weights)) is None:
+            return None
+        if is_on_gpu(op) and (half := halves.common_half(op)):  # it stays on tensor cores
+            return halves.product(op, *(halves.rounded_early(each, half) for each in (x, narrow)))
+        return op.on([x, narrow])
 
     @patterns.on(cinn.gather)
     def narrow_table(op: Op, x: Tensor) -> Tensor | None:
@@ -60,11 +59,6 @@ def cinn_narrow_weights(function: ir.Operation, *, weights: str = "float32") -> 
         return op.on([cinn.transpose(narrow, [1, 0]), *op.tensors[1:]]).astype(x.dtype)
 
     rewrite_cinn(function, patterns)
-
-
-def check_storage(weights: str) -> None:
-    if weights not in STORAGE:
-        raise Error(f"unknown type of weights {weights!r}; there are {', '.join(STORAGE)}")
 
 
 def _may_widen_weights(operations: list[ir.Operation]) -> bool:
