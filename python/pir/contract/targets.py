@@ -18,9 +18,10 @@ from pir.runtime.host import cpu_features
 TARGET = "pir.target"  # on a function or a kernel: the family of CPUs that it was planned for
 PERMUTE = "x86.avx512.permvar.sf.512"  # looks each lane's lowest 4 bits up in a vector of floats
 
-# The extension of a core that can feed its adders beside its multipliers. Any member of the family
-# can run the code for it (see `pairing.py`), but more slowly than its own.
-ADDERS = "adders"
+# These extensions are no instructions, so any member of the family can run the code for them (see
+# `pairing.py`), but more slowly than its own.
+ADDERS = "adders"  # which work beside the multipliers
+BROADCASTS = "broadcasts"  # into a register, which take no turn on those adders
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Target:
     accumulators: int  # the vector registers that a tile may fill
     panels: tuple[int, ...]  # how many vectors wide a tile may be, the best first
     cache_bytes: int  # the smallest second-level cache among the family's common members
-    extensions: tuple[str, ...] = ()  # what only some members have: microkernels' features, ADDERS
+    extensions: tuple[str, ...] = ()  # what only some members have, as microkernels' features
 
     # Tuning constants, which were measured on AVX2. A family overrides those that differ for it.
     in_flight: int = 9  # independent multiply-adds that hide their own latency
@@ -75,6 +76,11 @@ class Target:
     @property
     def has_permute(self) -> bool:
         return self.vector_bytes == 64 and "avx512f" in self.features
+
+    @property
+    def paired_vectors(self) -> int:
+        """How wide a tile of products in pairs is. A wider one loads less, but must broadcast."""
+        return 2 if BROADCASTS in self.extensions else 1
 
     def microkernels_for(self, precision: str) -> list[Microkernel]:
         return [each for each in self.microkernels if each.precision == precision]
@@ -137,7 +143,7 @@ def target_named(cpu: str) -> Target:
         stem, *extensions = cpu.split("+")
         family = target_named(stem)
         known = [kernel.feature for kernel in _of_family(family) if kernel.llvm_feature]
-        known.append(ADDERS)
+        known += ADDERS, BROADCASTS
         if unknown := sorted(set(extensions) - set(known)):
             raise Error(f"{stem} has no extension '{unknown[0]}'; it has: {', '.join(known)}")
         return replace(family, extensions=tuple(each for each in known if each in extensions))
@@ -166,15 +172,14 @@ def extended_target(cpu: str) -> Target:
         found = [kernel for kernel in optional if kernel.feature in cpu_features()]
     else:
         found = [kernel for kernel in optional if _probe(target.machine, cpu, _use_of(kernel))]
-    adders = [ADDERS] if target is AVX512 and _is_zen_4(cpu) else []
-    return replace(target, extensions=(*(kernel.feature for kernel in found), *adders))
+    units = _units_of(cpu) if target is AVX512 else ()
+    return replace(target, extensions=(*(kernel.feature for kernel in found), *units))
 
 
-def _is_zen_4(cpu: str) -> bool:
-    """Of CPUs with AVX-512, only AMD's have SSE4a. Zen 5 has too few loads for its wider units."""
-    if cpu == "native":
-        return "sse4a" in cpu_features() and "avx512_vp2intersect" not in cpu_features()
-    return cpu == "znver4"
+def _units_of(cpu: str) -> tuple[str, ...]:
+    if cpu == "native" and "sse4a" in cpu_features():  # which only AMD's CPUs have
+        cpu = "znver5" if "avx512_vp2intersect" in cpu_features() else "znver4"
+    return {"znver4": (ADDERS,), "znver5": (ADDERS, BROADCASTS)}.get(cpu, ())
 
 
 def _of_family(target: Target) -> list[Microkernel]:

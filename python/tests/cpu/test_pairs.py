@@ -8,7 +8,7 @@ import pytest
 
 import pir
 from pir import ops
-from pir.contract.targets import ADDERS, extended_target, target_named
+from pir.contract.targets import ADDERS, BROADCASTS, extended_target, target_named
 from pir.driver.compiler import build_artifact
 
 from ..random_graphs import guarded
@@ -17,11 +17,12 @@ from .test_low_precision import normal
 
 NATIVE = target_named("native").cpu
 FAMILIES = sorted({NATIVE, "x86-64"} if platform.machine() == "x86_64" else {NATIVE})
+NARROW, WIDE = ADDERS, f"{ADDERS}+{BROADCASTS}"  # tiles of one vector, and of two
 
 
-def paired(function, *shapes, family=NATIVE):
+def paired(function, *shapes, family=NATIVE, units=WIDE):
     inputs = {f"x{i}": pir.Input(shape, "float32") for i, shape in enumerate(shapes)}
-    program, cpu = pir.trace(lambda **xs: function(*xs.values()), **inputs), f"{family}+{ADDERS}"
+    program, cpu = pir.trace(lambda **xs: function(*xs.values()), **inputs), f"{family}+{units}"
     packed = program.clone()
     packed.run_passes(f"cinn-pipeline{{cpu={cpu}}}")
     assert "cinn.paired_weights" in str(packed)
@@ -39,8 +40,8 @@ def assert_accurate(actual, x, weights):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("seed", range(3))
-def test_products_of_any_size(seed, family):
+@pytest.mark.parametrize(("seed", "units"), [(0, NARROW), (0, WIDE), (1, NARROW), (2, WIDE)])
+def test_products_of_any_size(seed, units, family):
     rng = random.Random(seed)
     depth, columns = rng.randint(150, 250) * (1 + 3 * (seed == 0)), rng.randint(150, 400)
     weights, bias = normal(depth, columns), normal(columns)
@@ -49,6 +50,7 @@ def test_products_of_any_size(seed, family):
         ["b", "n", depth],
         ["b", "n", columns],
         family=family,
+        units=units,
     )
     for batch, rows in (1, 0), (1, 1), (1, 2), (2, 7), (1, 16), (3, 111):
         x, skip = normal(batch, rows, depth), normal(batch, rows, columns)
@@ -57,11 +59,11 @@ def test_products_of_any_size(seed, family):
 
 
 @pytest.mark.skipif(not guarded.can_run(platform.machine()), reason="needs a C compiler")
-@pytest.mark.parametrize("threads", [1, 5])
-def test_nothing_beyond_a_buffer_is_touched(threads):
+@pytest.mark.parametrize(("threads", "units"), [(1, NARROW), (5, NARROW), (5, WIDE)])
+def test_nothing_beyond_a_buffer_is_touched(threads, units):
     weights = normal(304, 421)
     program = pir.trace(lambda x: x @ weights, x=pir.Input([1, "n", 304], "float32"))
-    artifact = build_artifact(program, f"cpu:{NATIVE}+{ADDERS}")
+    artifact = build_artifact(program, f"cpu:{NATIVE}+{units}")
     for rows in 1, 19, 530:
         x = normal(1, rows, 304)
         (actual,) = guarded.run(artifact, [x], threads, at_end=True)
@@ -120,9 +122,12 @@ def test_zeros_infinities_and_nan_act_as_in_a_direct_sum():
     assert not np.nan_to_num(actual[0]).any()
 
 
-def test_only_zen_4_gets_pairs_and_its_files_need_no_more_for_them():
+def test_only_amd_gets_pairs_and_its_files_need_no_more_for_them():
     named = ["znver3", "znver4", "znver5", "icelake-server", "x86-64-v4"]
-    assert [cpu for cpu in named if ADDERS in extended_target(cpu).extensions] == ["znver4"]
+    for unit, expected in (ADDERS, ["znver4", "znver5"]), (BROADCASTS, ["znver5"]):
+        assert [cpu for cpu in named if unit in extended_target(cpu).extensions] == expected
     x = pir.Input([64, 200], "float32")
     program = pir.trace(lambda x: x @ normal(200, 160), x=x)
-    assert ADDERS not in build_artifact(program, f"cpu:{NATIVE}+{ADDERS}").cpu_features
+    assert {ADDERS, BROADCASTS}.isdisjoint(
+        build_artifact(program, f"cpu:{NATIVE}+{WIDE}").cpu_features
+    )

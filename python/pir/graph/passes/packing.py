@@ -104,7 +104,7 @@ def _packed(op: Op, target: Target, winograd: bool) -> Tensor | None:
         lists = zip(*((axis.window, axis.tile, axis.points) for axis in axes), strict=True)
         return op.on([x, cinn.winograd_filter(form, *lists)])
     if winograd and groups == 1 and _suits_pairs(op, target):
-        return op.on([x, in_pairs(weights, lanes)])
+        return op.on([x, in_pairs(weights, target.paired_vectors * lanes)])
     if groups > 1 and columns % lanes:  # a vector reads many groups, as in a depthwise one
         vectors = target.line_vectors()
     elif groups > 1 and columns % (vectors * lanes):  # no panel may straddle two groups

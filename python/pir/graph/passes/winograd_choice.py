@@ -61,7 +61,8 @@ def pairs_are_faster(rows: int, depth: int, columns: int, target: Target) -> boo
     if ADDERS not in target.extensions or min(rows, columns) < lanes or depth > _MOST_PAIRED_DEPTH:
         return False
     vectors = -(-columns // lanes)
-    steps = (depth - depth // TRIPLE + _TILE_STEPS) * vectors + _COPY_STEPS * depth / lanes
+    saved = depth // TRIPLE * (vectors - vectors % target.paired_vectors)
+    steps = (depth + _TILE_STEPS) * vectors - saved + _COPY_STEPS * depth / lanes
     return steps * _LEAST_PAIRED_GAIN < depth * vectors
 
 

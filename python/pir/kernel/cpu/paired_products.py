@@ -1,10 +1,11 @@
 """Products whose weights are in paired form, by Winograd's inner product (`contract/pairing.py`).
 
-A group of rows is scaled to the size of the weights and copied into tiles. Each tile is one vector
-wide, so every element of a row is used once, and its instruction broadcasts it from memory.
-A broadcast into a register would take its turn on the adders, which are as busy as the multipliers.
+A group of rows is scaled to the size of the weights and copied. A register tile is as wide as the
+weights' panels. If that is one vector, every element of a row is used once, and its instruction
+broadcasts it from memory, which leaves the adders free. If it is two, there are half as many loads.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -33,7 +34,7 @@ _LEAST_TILES = 4  # that share a pass over the weights
 
 
 def weights_of(node: Reduce, target: Target) -> PairedWeights | None:
-    """The second operand, if it is paired along the product's depth, in panels of one vector."""
+    """The second operand, if it is paired along the product's depth, and lies in panels."""
     found = node.operands[1].operands if len(node.operands) == 2 else []
     if not found or not isinstance(weights := found[0], PairedWeights):
         return None
@@ -44,8 +45,10 @@ def weights_of(node: Reduce, target: Target) -> PairedWeights | None:
     if not is_dense or not is_whole or (*steps, at[-1]) != (*node.reduction_axes, node.index[-1]):
         return None
     storage, stored_at = graph.stored_element(weights.parts[0], at)
-    is_in_panels = isinstance(storage, Input) and storage.shape[1:] == (*weights.shape[:-1], lanes)
-    is_in_order = stored_at == (at[-1] // lanes, *at[:-1], at[-1] % lanes)
+    if not isinstance(storage, Input) or (width := storage.shape[-1]) not in (lanes, 2 * lanes):
+        return None
+    is_in_panels = storage.shape[1:-1] == weights.shape[:-1]
+    is_in_order = stored_at == (at[-1] // width, *at[:-1], at[-1] % width)
     is_wide = symbolic.at_most(lanes, node.shape[-1])
     return weights if is_in_panels and is_in_order and is_wide else None
 
@@ -55,7 +58,13 @@ def blocking(node: Reduce, target: Target) -> Blocking | None:
     if static(product((*node.extents, node.shape[-1]))) * float32.bytes <= target.cache_bytes // 4:
         return None
     # `single_rows` takes the same blocks, in tiles as wide as those of direct products.
-    return Blocking(panels.vectors_in_panel(node, target) * target.lanes(float32))
+    direct = panels.vectors_in_panel(node, target) * target.lanes(float32)
+    return Blocking(math.lcm(direct, _panel_width(node, weights_of(node, target))))
+
+
+def _panel_width(node: Reduce, weights: PairedWeights | None) -> int:
+    assert weights is not None
+    return static(graph.stored_element(weights.parts[0], node.accesses[1][1])[0].shape[-1])
 
 
 def emit(
@@ -81,8 +90,9 @@ def emit(
             rows = part.rows_from(code, start + tile.index * height, height)
             firsts = [tiles.element(node, row, 0) for row in rows]
             copies.fill(elements, node, depth_scales, tile.index, firsts)
-        multiplier = _Product(elements, node, stores, copies, levels, *by_column)
-        tiles.for_columns(elements, node, part, 1, partial(multiplier.panel, part, streams))
+        width = _panel_width(node, weights)
+        panel = _Product(elements, node, stores, copies, width, levels, *by_column).panel
+        tiles.for_columns(elements, node, part, width // height, partial(panel, part, streams))
 
 
 @dataclass(frozen=True)
@@ -91,6 +101,7 @@ class _Product:
     node: Reduce
     stores: Stores
     copies: PairedRows
+    width: int  # of the weights' panels
     levels: Node
     column_scales: Node
     corrections: Node
@@ -100,12 +111,17 @@ class _Product:
         return self.elements.target.lanes(float32)
 
     @property
+    def height(self) -> int:
+        """Of a whole tile, which has as many accumulators as a vector has lanes."""
+        return self.lanes * self.lanes // self.width
+
+    @property
     def depth(self) -> int:
         return static(product(self.node.extents))
 
     def panel(self, region: Region, streams: Sequence[Stream], columns: list[Size]) -> None:
         """All the rows by one panel. What is left takes lower tiles, whose last rows may repeat."""
-        code, height, (column,) = self.elements.code, self.lanes, columns
+        code, height, low = self.elements.code, self.height, min(self.height, _LOW)
         count = product(region.extents)
         whole = code.name((region.stop - region.start) // height)
         if not symbolic.at_most(count, height - 1):
@@ -114,23 +130,28 @@ class _Product:
                 rows = [region.index(first + row) for row in range(height)]
                 prefetch = self._lookahead(region, streams, tile.index, whole, first)
                 if region.block_width is not None:
-                    indices = [tiles.element(self.node, row, column) for row in rows]
+                    indices = [
+                        tiles.element(self.node, row, column) for row in rows for column in columns
+                    ]
                     prefetching.of_epilogue(self.elements, self.node, indices, self.stores)
-                self._tile(rows, column, tile.index, 0, prefetch)
+                self._tile(rows, columns, tile.index * height, prefetch)
         rest = region.start + whole * height
-        with code.range(0, code.name(ceildiv(region.stop - rest, _LOW))) as tile:
-            rows = region.rows_from(code, rest + tile.index * _LOW, _LOW)
-            self._tile(rows, column, whole, tile.index * _LOW, self._stream_weights)
+        with code.range(0, code.name(ceildiv(region.stop - rest, low))) as tile:
+            rows = region.rows_from(code, rest + tile.index * low, low)
+            self._tile(rows, columns, whole * height + tile.index * low, self._stream_weights)
 
     def _lookahead(
         self, region: Region, streams: Sequence[Stream], tile: Size, count: Size, first: Size
     ) -> Prefetch | None:
         """The tiles that share a panel each fetch their part of the next, or else activations."""
-        elements, lanes, steps = self.elements, self.lanes, self.depth // TRIPLE
+        elements, width, steps = self.elements, self.width, self.depth // TRIPLE
         if region.block_width is None:
-            rows = first + lanes - elements.target.prefetch_rows, lanes  # the whole next tile
-            return prefetching.of_activations(elements, self.node, streams, rows, lanes, (steps,))
-        size = self.depth * lanes
+            rows = (
+                first + self.lanes - elements.target.prefetch_rows,
+                self.height,
+            )  # of the next copy
+            return prefetching.of_activations(elements, self.node, streams, rows, width, (steps,))
+        size = self.depth * width
         stride = elements.code.name(minimum(ceildiv(size, count * steps), 2 * _LINE))
 
         def prefetch(index: Sizes, step: Sizes) -> None:
@@ -144,8 +165,8 @@ class _Product:
     def _stream_weights(self, index: Sizes, step: Sizes) -> None:
         """For too few rows to have fetched their panel ahead."""
         buffer, panel = self._panel_of(index)
-        first = first_lane(panel) + step[0] * TRIPLE * self.lanes + _AHEAD
-        for offset in range(0, TRIPLE * self.lanes, _LINE):
+        first = first_lane(panel) + step[0] * TRIPLE * self.width + _AHEAD
+        for offset in range(0, TRIPLE * self.width, _LINE):
             self.elements.memory.prefetch(buffer, first + offset)
 
     def _panel_of(self, index: Sizes) -> tuple[Buffer, Size]:
@@ -156,53 +177,56 @@ class _Product:
         return replace(buffer, offset=lambda flat: flat[0]), buffer.offset(at)
 
     def _tile(
-        self,
-        rows: Sequence[Sizes],
-        column: Size,
-        tile: Size,
-        first: Size,
-        prefetch: Prefetch | None,
+        self, rows: Sequence[Sizes], columns: list[Size], position: Size, prefetch: Prefetch | None
     ) -> None:
-        """Its rows were copied into that `tile`, from the lane `first` on."""
+        """Its rows are the copies from that `position` on."""
         elements, node, copies, lanes = self.elements, self.node, self.copies, self.lanes
         code, load, add = elements.code, elements.memory.load, partial(elements.combine, node)
-        indices = [tiles.element(node, row, column) for row in rows]
-        padded = tiles.element(node, rows[0], panels.unmasked(code, column))
+        indices = [tiles.element(node, row, column) for row in rows for column in columns]
+        padded = tiles.element(node, rows[0], panels.unmasked(code, columns[0]))
         levels, panel = self._panel_of(padded)
-        slots = [first + i for i in range(len(rows))]
+        tile, first = map(code.name, symbolic.delinearize(position, (0, lanes)))
+        places = [
+            (first + row, vector) for row in range(len(rows)) for vector in range(len(columns))
+        ]
 
-        def weight(step: Size) -> Scalar:
-            return load(levels, (panel + step * lanes,))
+        def weights(step: Size) -> list[Scalar]:
+            start = panel + step * self.width
+            return [load(levels, (start + vector * lanes,)) for vector in range(len(columns))]
 
         def input(step: Size, slot: Size) -> Scalar:
             return load(copies.values, (tile, step, slot)).splat(lanes)
 
-        def by_row(buffer: Buffer) -> list[Scalar]:
-            return [load(buffer, (tile, slot)).splat(lanes) for slot in slots]
+        def of_row(buffer: Buffer, slot: Size) -> Scalar:
+            return load(buffer, (tile, slot)).splat(lanes)
 
         # Pairs would turn an infinity into NaN. Without them, the second loop takes every step.
-        correction = code.splat(elements.get(self.corrections, (column,)), lanes)
-        together = correction + load(copies.corrections, (tile, code.lane(lanes)))
+        corrections = [code.splat(elements.get(self.corrections, (c,)), lanes) for c in columns]
+        together = sum(corrections, load(copies.corrections, (tile, code.lane(lanes))))
         may_pair = ~any_lane((together - together).differs(0))
         triples = code.symbol(may_pair.astype(code.dtype)) * (self.depth // TRIPLE)
-        totals = [may_pair.select(each + correction, 0) for each in by_row(copies.corrections)]
+        totals = [
+            may_pair.select(of_row(copies.corrections, slot) + corrections[i], 0)
+            for slot, i in places
+        ]
         with code.range(0, triples, totals) as triple:
             if prefetch:
                 prefetch(padded, (triple.index,))
             a, b, c = steps = [triple.index * TRIPLE + i for i in range(TRIPLE)]
-            u, v, w = map(weight, steps)
+            u, v, w = map(weights, steps)
             triple.carried = [
-                add(add(total, input(a, slot) + v, input(b, slot) + u), input(c, slot), w)
-                for total, slot in zip(triple.carried, slots, strict=True)
+                add(add(total, input(a, slot) + v[i], input(b, slot) + u[i]), input(c, slot), w[i])
+                for total, (slot, i) in zip(triple.carried, places, strict=True)
             ]
         with code.range(triples * TRIPLE, self.depth, triple.carried) as step:
+            w = weights(step.index)
             step.carried = [
-                add(total, weight(step.index), input(step.index, slot))
-                for total, slot in zip(step.carried, slots, strict=True)
+                add(total, w[i], input(step.index, slot))
+                for total, (slot, i) in zip(step.carried, places, strict=True)
             ]
-        column_scale = elements.get(self.column_scales, (column,))
+        scales = [elements.get(self.column_scales, (column,)) for column in columns]
         totals = [
-            elements.apply("arith.mulf", float32, [total * row_scale, column_scale])
-            for total, row_scale in zip(step.carried, by_row(copies.scales), strict=True)
+            elements.apply("arith.mulf", float32, [total * of_row(copies.scales, slot), scales[i]])
+            for total, (slot, i) in zip(step.carried, places, strict=True)
         ]
         tiles.finish(elements, node, indices, totals, self.stores)
