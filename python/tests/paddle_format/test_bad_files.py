@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 import shutil
 
 import numpy as np
@@ -134,7 +135,8 @@ def test_unknown_attributes(path, document):
 
 def test_impossible_attribute(path, document):
     attribute(document, "1.conv2d", "groups")["D"] = "many"
-    assert "Conv2D/): needs a 64-bit integer as its 'groups'" in refusal(path, document)
+    message = refusal(path, document)  # Paddle numbers the layers that a process has made
+    assert re.search(r"Conv2D(_\d+)?/\): needs a 64-bit integer as its 'groups'", message)
 
 
 @pytest.mark.parametrize("name", ["p", "1.data"])
