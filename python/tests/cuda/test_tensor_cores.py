@@ -1,17 +1,17 @@
 """The precisions that tensor cores bring, and code that `ptxas` takes."""
 
 import itertools
-import re
 
 import ml_dtypes
 import numpy as np
 import pytest
 
 import pir
-from pir.driver.compiler import build_artifact
 from pir.graph.core.ops import cinn
 from pir.graph.passes.cinn_simplify import ELEMENTWISE
 from pir.ir import dtypes
+
+from ..ptx.shipped import assembled, ptx_of
 
 PRODUCT = """
 func.func @main(%x: tensor<?x{k}x{t}>, %y: tensor<{k}x{n}x{t}>) -> tensor<?x{n}x{t}> {{
@@ -90,37 +90,13 @@ def test_causal_attention(type, target, parse):
     np.testing.assert_allclose(model(q, k)[0], expected, atol=4e-3)
 
 
-@pytest.fixture
-def assembled(caplog):
-    """Gives a program's PTX, once `ptxas` has taken it for each architecture without spills."""
-
-    def assembled(program):
-        caplog.clear()
-        with caplog.at_level("DEBUG", "pir.ptxas"):
-            artifact = build_artifact(program, "cuda", reuse=False)
-        for name in ("sm_80", "sm_90"):
-            assert caplog.text.count(f"for '{name}'") == len(artifact.gpu.kernels)
-        assert set(re.findall(r"(\d+) bytes spill stores", caplog.text)) == {"0"}, caplog.text
-        return artifact.weights[-1].tobytes().decode()
-
-    return assembled
+def test_large_products_assemble(parse):
+    halves, floats = (parse(PRODUCT.format(k=4096, n=4096, t=type)) for type in ("bf16", "f32"))
+    assert "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32" in ptx_of(assembled(halves))
+    assert "mma.sync" not in ptx_of(assembled(floats))
 
 
-def test_large_products_assemble(parse, assembled):
-    ptx = assembled(parse(PRODUCT.format(k=4096, n=4096, t="bf16")))
-    assert "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32" in ptx
-    assert "mma.sync" not in assembled(parse(PRODUCT.format(k=4096, n=4096, t="f32")))
-
-
-def test_attention_assembles(parse, assembled):
-    assert "f32.f16.f16.f32" in assembled(parse(ATTENTION.format(t="f16")))
-
-
-def test_a_model_from_paddle_assembles(small_model, assembled):
-    assert "shfl.sync.bfly" in assembled(pir.load(small_model))
-
-
-def test_every_elementwise_primitive_assembles(assembled):
+def test_every_elementwise_primitive_assembles():
     """The emulator takes other lowerings than PTX does, so it says nothing of these."""
 
     def everything(**inputs):
@@ -143,10 +119,17 @@ def test_every_elementwise_primitive_assembles(assembled):
         return [cinn.concat(parts, 0) for parts in by_dtype.values()]
 
     names = "bfloat16", "float64", "uint8", "int64", "bool"
-    ptx = assembled(pir.trace(everything, **{name: pir.Input([71], name) for name in names}))
+    program = pir.trace(everything, **{name: pir.Input([71], name) for name in names})
+    ptx = ptx_of(assembled(program, ["sm_80"]))
     assert "sqrt.rn.f32" in ptx and "sqrt.approx.f32" not in ptx
 
 
-def test_an_unknown_target_is_refused(parse):
-    with pytest.raises(pir.Error, match=r"unknown target 'cuda:sm_70'.*cuda:sm_90"):
-        pir.compile(parse(PRODUCT.format(k=8, n=8, t="f32")), "cuda:sm_70")
+def test_a_target_lists_its_architectures():
+    artifact = assembled(pir.trace(lambda x: x + x, x=pir.Input([4])), ["sm_120", "sm_86"])
+    assert artifact.gpu.images == ("sm_86", "sm_120", "ptx")
+
+
+@pytest.mark.parametrize("target", ["cuda:sm_70", "cuda:", "cudas", "cuda:sm_80,emulate"])
+def test_an_unknown_target_is_refused(target, parse):
+    with pytest.raises(pir.Error, match=f"unknown target '{target}'.*cuda:sm_120"):
+        pir.compile(parse(PRODUCT.format(k=8, n=8, t="f32")), target)

@@ -26,9 +26,13 @@ class Call:
 
 
 def check(runs, optimize):
+    check_with(runs, partial(pir.compile, threads=2, optimize=optimize))
+
+
+def check_with(runs, compile):
     """All the calls go in one program, since compiling is what takes the time."""
     program, inputs = build_program(runs)
-    outputs = iter(pir.compile(program, threads=2, optimize=optimize)(*inputs))
+    outputs = iter(compile(program)(*inputs))
     for call, dynamic in runs:
         for position, want in enumerate(call.expected):
             what = f"result {position} of {call} with {'dynamic' if dynamic else 'static'} sizes"
