@@ -18,7 +18,7 @@
     bool pixel_offset = true)
   output: Tensor(rpn_rois), Tensor(rpn_roi_probs), Tensor(rpn_rois_num)
   traits: ForwardOnlyTrait
-  kernel: {data_type: anchors, dtypes: "float32, float64", backends: cpu}
+  kernel: {data_type: anchors, dtypes: "float32, float64"}
   legacy: {op: generate_proposals_v2}
 
 - op: distribute_fpn_proposals

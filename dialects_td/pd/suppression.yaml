@@ -1,7 +1,7 @@
 - op: nms
   doc: The positions of the boxes, best first, that overlap no earlier survivor beyond the threshold.
   args: (Tensor x, float threshold = 1.0f)
-  kernel: {dtypes: "float32, float64", backends: cpu}
+  kernel: {dtypes: "float32, float64"}
   legacy: {x: Boxes, threshold: iou_threshold, out: KeepBoxesIdxs}
 
 - op: multiclass_nms3
@@ -17,7 +17,7 @@
   output: Tensor(out), Tensor(index), Tensor(nms_rois_num)
   optional: rois_num
   traits: ForwardOnlyTrait
-  kernel: {data_type: scores, dtypes: "float32, float64", backends: cpu}
+  kernel: {data_type: scores, dtypes: "float32, float64"}
   legacy: {op: multiclass_nms3 > multiclass_nms2 > multiclass_nms}
 
 - op: matrix_nms
@@ -28,4 +28,4 @@
     int background_label = 0, bool normalized = true)
   output: Tensor(out), Tensor(index), Tensor(roisnum)
   traits: ForwardOnlyTrait
-  kernel: {dtypes: "float32, float64", backends: cpu}
+  kernel: {dtypes: "float32, float64"}

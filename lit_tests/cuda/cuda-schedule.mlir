@@ -58,13 +58,13 @@ func.func @main(%x: tensor<16x16xf32>) -> tensor<16x16xf32> {
 
 // -----
 
-// A scan is left to the CPU's passes.
-// CHECK-LABEL: func.func private @scan_
+// A determinant has no parallel loop, and is left to the CPU's passes.
+// CHECK-LABEL: func.func private @det_
 //   CHECK-NOT: pir.backend
 //  CHECK-SAME: pir.reason = "its steps depend on one another
-func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
-  %r = cinn.scan %x {axis = 0, kind = "sum"} : tensor<?xf32> -> tensor<?xf32>
-  return %r : tensor<?xf32>
+func.func @main(%x: tensor<3x3xf32>) -> tensor<f32> {
+  %r = cinn.det %x : tensor<3x3xf32> -> tensor<f32>
+  return %r : tensor<f32>
 }
 
 // -----

@@ -24,9 +24,9 @@ MIXED = """
 func.func @main(%x: !m, %y: !v) -> !v {
   %e = cinn.exp %x : !m -> !m
   %d = pd.det %e : !m -> !v loc("volume")
-  %sums = cinn.scan %y {axis = 0, kind = "sum"} : !v -> !v loc("running")
+  %own = cinn.det %x : !m -> !v loc("primitive")
   %r = pd.multiply %d, %y : !v, !v -> !v
-  %s = pd.add %r, %sums : !v, !v -> !v
+  %s = pd.add %r, %own : !v, !v -> !v
   return %s : !v
 }"""
 LOOP = """
@@ -83,11 +83,11 @@ def test_work_without_a_gpu_kernel_is_explained(parse, tmp_path):
     model = pir.runtime.load(tmp_path / "mixed.pirx")
     assert [(each.op, *each.layers, each.reason[:20]) for each in model.on_cpu] == [
         ("pd.det", "volume", "the kernel 'determin"),
-        ("cinn.scan", "running", "its steps depend on "),
+        ("cinn.det", "primitive", "its steps depend on "),
     ]
     for x, y in ((X, X[:, 1]), (-X, X[:, 2])):
         x = x.reshape(3, 2, 2) ** 3
-        expected = np.linalg.det(np.exp(x)) * y + np.cumsum(y)
+        expected = np.linalg.det(np.exp(x)) * y + np.linalg.det(x)
         np.testing.assert_allclose(model(x, y)[0], expected, 1e-5)
         np.testing.assert_allclose(model(*model.to_device(x, y))[0].numpy(), expected, 1e-5)
 

@@ -81,6 +81,15 @@ def compare_and_swap(result, place, expected, new):
     return write(*result, "u64", old)
 
 
+@_opcodes("atom(.relaxed)?(.gpu)?.global.(?P<name>add|max|min).(?P<type>[su](32|64))")
+def update(result, place, x, *, name, type):
+    """Threads take turns, so any code between two of their pauses is atomic."""
+    at = _address(place, "global", "WRITE", bits_of(type) // 8)
+    new = compute(f"{name}.{type}", ["new"], ["old", *x])
+    swap = f"Register old = {{.{type} = *at}}, new; {new} *at = new.{type};"
+    return f"{{ {type} *at = (void *){at}; {swap} {result[0]} = old; }}"
+
+
 @_opcodes(f"mov.(?P<type>{TYPE})")
 def move(results, parts, *, type):
     """It also packs a vector into a register, and unpacks one."""

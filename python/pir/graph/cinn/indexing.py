@@ -1,6 +1,7 @@
 """Primitives that read or write where tensors of indices say."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from mlir import ir
 from pir import symbolic
 from pir.errors import check
 from pir.graph.cinn.axes import check_axes
+from pir.graph.cinn.gpu.scattering import Scatterer
 from pir.graph.cinn.monoids import MONOIDS
 from pir.graph.cinn.primitive import Kind, Primitive
 from pir.graph.cinn.reductions import product_of_others
@@ -91,14 +93,15 @@ class Scatter(Primitive):
     ) -> ir.Value:
         out = Buffer.copy_of(x)
         for source in _by_slices(updates.shape, axes):
-            target = list(source)
-            for axis, index in zip(axes, indices, strict=True):
-                target[axis] = checked_position(extract(index, source), x.shape[axis])
-            new = extract(updates, source)
-            if kind != "assign":
-                pair = (each.astype(x.dtype.widened) for each in (out[tuple(target)], new))
-                new = MONOIDS[kind].combine(*pair)
-            out[tuple(target)] = new
+            target = _target(x.shape, indices, axes, source)
+            out[target] = _updated(kind, out[target], extract(updates, source))
+        return out.finish()
+
+    def lower_for_gpu(
+        self, x: Tensor, updates: Tensor, indices: Sequence[Tensor], axes: Ints, kind: str
+    ) -> ir.Value:
+        out, target_of = Buffer.copy_of(x), partial(_target, x.shape, indices, axes)
+        Scatterer(out, updates, axes, kind, target_of, partial(_updated, kind)).run()
         return out.finish()
 
     def vjp(
@@ -141,6 +144,20 @@ class Scatter(Primitive):
         )
         line, places, values = (pd.flatten(t, 0, -1) for t in (x, sum(others, first), updates))
         return pd.reshape(pd.put_along_axis(line, places, values, 0, PD_REDUCTIONS[kind]), x.shape)
+
+
+def _target(shape: Sizes, indices: Sequence[Tensor], axes: Ints, source: Index) -> Index:
+    """Where a scatter's update goes."""
+    target = list(source)
+    for axis, index in zip(axes, indices, strict=True):
+        target[axis] = checked_position(extract(index, source), shape[axis])
+    return tuple(target)
+
+
+def _updated(kind: str, old: Scalar, update: Scalar) -> Scalar:
+    if kind == "assign":
+        return update
+    return MONOIDS[kind].combine(*(each.astype(old.dtype.widened) for each in (old, update)))
 
 
 def _by_slices(shape: Sizes, axes: Ints) -> Iterator[Index]:

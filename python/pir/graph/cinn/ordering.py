@@ -6,17 +6,19 @@ import numpy as np
 from mlir import ir
 
 from pir.errors import check
+from pir.graph.cinn.gpu.lines import Lines
+from pir.graph.cinn.gpu.sorting import SortedRows
 from pir.graph.cinn.primitive import Kind, Primitive
-from pir.graph.cinn.sorter import Sorter, sort_key
+from pir.graph.cinn.sorter import Sorter, key_dtype, sort_key
 from pir.graph.core.imperative import (
     Buffer,
     Index,
-    Variable,
     as_index,
+    bisect,
     downwards,
     extract_lanes,
     independent,
-    repeat_while,
+    parallel,
     span,
 )
 from pir.graph.core.ops import pd
@@ -60,6 +62,19 @@ class Argsort(Primitive):
                     result[*row, rank] = position
         return result.finish()
 
+    def lower_for_gpu(self, out: Tensor, x: Tensor, descending: bool) -> ir.Value:
+        result, count = Buffer(out.shape, out.dtype), out.shape[-1]
+        rows = Lines(x.shape, [x.rank - 1])
+
+        def key_at(row: Scalar, i: Scalar) -> Scalar:
+            key = sort_key(extract(x, rows.index(row, i)))
+            return ~key if descending else key
+
+        order = SortedRows(rows.count, rows.length, count, key_dtype(x.dtype), key_at)
+        for row, rank in parallel([rows.count, count]):
+            result[rows.index(row, rank)] = order.position(row, rank)
+        return result.finish()
+
     def to_pd(self, x: Tensor, count: Sizes, descending: bool) -> Tensor:
         _, order = pd.argsort(x, -1, descending, stable=True)
         return order if count == x.shape[-1:] else pd.slice(order, [x.rank - 1], [0], count)
@@ -91,6 +106,24 @@ class Lexsort(Primitive):
                     order[rank] = before[position]
         return order.finish()
 
+    def lower_for_gpu(self, out: Tensor, rows: Tensor) -> ir.Value:
+        order, before = Buffer(out.shape, out.dtype), Buffer(out.shape, dtypes.index)
+
+        def key_at(column: Scalar, _: Scalar, i: Scalar) -> Scalar:
+            return sort_key(extract(rows, [before[i], column]))
+
+        for (i,) in parallel(out.shape):
+            order[i] = i
+        for column in downwards(rows.shape[1]):
+            for (i,) in parallel(out.shape):
+                before[i] = order[i]
+            by_column = SortedRows(
+                1, out.size, out.size, key_dtype(rows.dtype), partial(key_at, column)
+            )
+            for row, rank in parallel([1, out.size]):
+                order[rank] = before[by_column.position(row, rank)]
+        return order.finish()
+
     def to_pd(self, rows: Tensor) -> Tensor:
         _, _, ranks, _ = pd.unique(rows, True, True, True, [0])
         return pd.argsort(ranks, stable=True)[1]
@@ -109,20 +142,15 @@ class Search(Primitive):
     def lower(self, out: Tensor, rows: Tensor, values: Tensor, right: bool) -> ir.Value:
         result = Buffer(out.shape, out.dtype)
 
-        def bisect(row: tuple[Scalar, ...], value: Scalar) -> Scalar:
-            low, high = Variable(as_index(0)), Variable(as_index(rows.shape[-1]))
-            with repeat_while(lambda: low.value < high.value):
-                middle = (low.value + high.value) >> 1
-                element = extract(rows, [*row, middle]).astype(value.dtype)
-                is_before = element <= value if right else element < value
-                low.value = is_before.select(middle + 1, low.value)
-                high.value = is_before.select(high.value, middle)
-            return low.value
+        def is_before(row: Index, value: Scalar, i: Scalar) -> Scalar:
+            element = extract(rows, [*row, i]).astype(value.dtype)
+            return element <= value if right else element < value
 
         with independent(values.shape, cycles=100) as indices:
             for index in indices:
                 value = extract(values, index).astype(values.dtype.widened)
-                result[index] = bisect(index[: rows.rank - 1], value)
+                is_early = partial(is_before, index[: rows.rank - 1], value)
+                result[index] = bisect(as_index(0), as_index(rows.shape[-1]), is_early)
         return result.finish()
 
     def to_pd(self, rows: Tensor, values: Tensor, right: bool) -> Tensor:

@@ -6,13 +6,13 @@ the areas below each, which cancel in the sum, less half of the area between the
 Nothing is clipped, so concave polygons and sides that coincide need no special care.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-from pir.graph.core.imperative import Buffer, Variable, span
+from pir.graph.core.imperative import Variable, span
 from pir.ir import dtypes
 from pir.ir.control import when
 from pir.ir.scalar import Scalar, constant
-from pir.symbolic import static
 
 _NOISE = 1e-9  # an overlap below this is rounding, which a threshold of 0 must not see
 
@@ -27,13 +27,17 @@ class _Side(NamedTuple):
         return self.y0 + (self.y1 - self.y0) * (x - self.x0) / (self.x1 - self.x0)
 
 
-def polygon_overlap(polygons: Buffer, one: Scalar, other: Scalar) -> Scalar:
-    """Intersection over union of two rows, each the x and y of every corner in turn."""
-    width = static(polygons.shape[1])
+def polygon_overlap(
+    read: Callable[[Scalar, Scalar], Scalar], width: int, one: Scalar, other: Scalar
+) -> Scalar:
+    """Intersection over union of two rows, each the x and y of every corner in turn, as a float64.
+
+    `read` takes a row and a place in it.
+    """
 
     def side(row: Scalar, corner: Scalar) -> _Side:
         places = ((2 * corner + i).truncated_remainder(width) for i in range(4))
-        return _Side(*(polygons[row, place].astype(dtypes.float64) for place in places))
+        return _Side(*(read(row, place).astype(dtypes.float64) for place in places))
 
     def area(row: Scalar) -> Scalar:
         total = Variable(constant(0, dtypes.float64))
@@ -54,7 +58,7 @@ def polygon_overlap(polygons: Buffer, one: Scalar, other: Scalar) -> Scalar:
                 between.value += directions_differ.select(-gap, gap) * (right - left)
     shared, first, second = _abs(between.value) / 2, area(one), area(other)
     ratio = shared / (first + second - shared)
-    return ((first > 0) & (second > 0) & (ratio > _NOISE)).select(ratio, 0).astype(polygons.dtype)
+    return ((first > 0) & (second > 0) & (ratio > _NOISE)).select(ratio, 0)
 
 
 def _mean_magnitude(start: Scalar, end: Scalar) -> Scalar:

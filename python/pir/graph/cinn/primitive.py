@@ -52,6 +52,8 @@ class Primitive:
     evaluate: Callable[..., Any] | None = None
     # The results as linalg on tensors; see `pir.graph.core.structured`.
     lower: Callable[..., Any]
+    # The same for a GPU, of an opaque primitive that needs another algorithm there.
+    lower_for_gpu: Callable[..., Any] | None = None
     # The results as `pd` ops.
     to_pd: Callable[..., Any]
     # Each tensor operand's gradient, or None, from the result's `grad`, or the results' `grads`.

@@ -1,6 +1,6 @@
 """The sequential part of a recurrent layer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -8,12 +8,22 @@ from typing import Any, TypeVar
 from mlir import ir
 
 from pir.errors import check
+from pir.graph.cinn.gpu.recurrence import multiply_state
 from pir.graph.cinn.loop_gradient import reverse_loop
 from pir.graph.cinn.primitive import Kind, Primitive
 from pir.graph.cinn.shorthands import pd_iota
 from pir.graph.core import autodiff
 from pir.graph.core.branching import Tensors
-from pir.graph.core.imperative import LANES, Buffer, Index, as_index, grid, independent, span
+from pir.graph.core.imperative import (
+    LANES,
+    Buffer,
+    Index,
+    as_index,
+    grid,
+    independent,
+    parallel,
+    span,
+)
 from pir.graph.core.ops import Op, pd
 from pir.graph.core.requirements import require_same_shape
 from pir.graph.core.structured import extract
@@ -21,7 +31,7 @@ from pir.graph.core.tensor import Tensor, known
 from pir.ir import dtypes
 from pir.ir.control import loop, when
 from pir.ir.scalar import Scalar, constant
-from pir.symbolic import ceildiv, static
+from pir.symbolic import Sizes, ceildiv, static
 
 _PANEL_VECTORS = 4
 _GATE_CYCLES = 40  # for the activation of one gate of one unit
@@ -89,12 +99,46 @@ class _Panels:
                     column = gate * as_index(hidden) + (panel * self.units + i).minimum(last)
                     self._panels[panel, row, gate * self.units + i] = extract(weight, [row, column])
 
-    def times(self, panel: Scalar, vectors: Buffer, index: Index) -> Scalar:
+    def times(self, panel: Scalar, state_at: Callable[[Scalar], Scalar]) -> Scalar:
         zeros = constant(0, self._panels.dtype, self.width)
         with loop(as_index(0), as_index(self._hidden), as_index(1), [zeros]) as sums:
             row = self._panels.load_vector((panel, sums.index, 0), self.width)
-            sums.carried[0] += vectors[*index, sums.index].splat(self.width) * row
+            sums.carried[0] += state_at(sums.index).splat(self.width) * row
         return sums.carried[0]
+
+
+class _Run:
+    """The results of a `cinn.recur` while they are being computed."""
+
+    def __init__(self, op: Op, over: Callable[[Sizes], Iterator[Index]]) -> None:
+        self._op, self._hidden, (_, *shape) = op, op.weight.shape[0], op.state.shape
+        self.out, self._states = Buffer(op.results[0].shape, op.x.dtype), Buffer.copy_of(op.state)
+        # A step reads one copy of the hidden state while it writes the other.
+        self._copies = Buffer([2, *shape], op.x.dtype)
+        for index in over(tuple(shape)):
+            self._copies[0, *index] = self._states[0, *index]
+
+    def is_running(self, time: Scalar, row: Scalar) -> Scalar:
+        return time.astype(dtypes.int64) < extract(self._op.lengths, [row]).astype(dtypes.int64)
+
+    def hidden_state(self, time: Scalar, row: Scalar, unit: Scalar) -> Scalar:
+        return self._copies[time & 1, row, unit]
+
+    def update(self, time: Scalar, row: Scalar, unit: Scalar, products: Sequence[Scalar]) -> None:
+        """Steps one unit on, given the hidden state's product with the weight of each gate."""
+        op, rule = self._op, CELLS[self._op.cell]
+        columns = [unit + as_index(gate * self._hidden) for gate in range(rule.gates)]
+        new = rule.step(
+            [extract(op.x, [time, row, column]) for column in columns],
+            [p + extract(op.bias, [column]) for p, column in zip(products, columns, strict=True)],
+            [self._states[number, row, unit] for number in range(rule.states)],
+        )
+        for number, value in enumerate(new):
+            self._states[number, row, unit] = value
+        self.out[time, row, unit] = self._copies[~time & 1, row, unit] = new[0]
+
+    def finish(self) -> list[ir.Value]:
+        return [self.out.finish(), self._states.finish()]
 
 
 class Recur(Primitive):
@@ -120,40 +164,22 @@ class Recur(Primitive):
             require_same_shape(operand.shape, shape, f"the given and the expected {what}")
         return [Tensor((steps, batch, hidden), x.dtype), Tensor(state.shape, x.dtype)]
 
-    def lower(
-        self, x: Tensor, weight: Tensor, bias: Tensor, state: Tensor, lengths: Tensor, cell: str
-    ) -> list[ir.Value]:
-        (steps, batch, _), hidden, rule = x.shape, weight.shape[0], CELLS[cell]
-        out, states = Buffer([steps, batch, hidden], x.dtype), Buffer.copy_of(state)
-        panels = _Panels(weight, rule.gates)
-        # A step reads one copy of the hidden state while it writes the other.
-        copies = Buffer([2, batch, hidden], x.dtype)
-        for row, unit in grid([batch, hidden]):
-            copies[0, row, unit] = states[0, row, unit]
+    def lower(self, op: Op, x: Tensor, weight: Tensor) -> list[ir.Value]:
+        (steps, batch, _), hidden, gates = x.shape, weight.shape[0], CELLS[op.cell].gates
+        run, panels = _Run(op, grid), _Panels(weight, gates)
 
         def advance(time: Scalar, panel: Scalar, row: Scalar, sums: Buffer) -> None:
             first = panel * panels.units
             count = (as_index(hidden) - first).minimum(panels.units)
-            is_running = time < extract(lengths, [row]).astype(dtypes.index)
+            is_running = run.is_running(time, row)
             with when(~is_running):
                 for i in span(count):
-                    out[time, row, first + i] = 0
+                    run.out[time, row, first + i] = 0
             with when(is_running):
-                sums[0] = panels.times(panel, copies, (time & 1, row))
+                sums[0] = panels.times(panel, partial(run.hidden_state, time, row))
                 for i in span(count):
-                    unit = first + i
-                    own = [unit + as_index(gate * hidden) for gate in range(rule.gates)]
-                    new = rule.step(
-                        [extract(x, [time, row, column]) for column in own],
-                        [
-                            sums[i + g * panels.units] + extract(bias, [c])
-                            for g, c in enumerate(own)
-                        ],
-                        [states[number, row, unit] for number in range(rule.states)],
-                    )
-                    for number, value in enumerate(new):
-                        states[number, row, unit] = value
-                    out[time, row, unit] = copies[~time & 1, row, unit] = new[0]
+                    products = [sums[i + gate * panels.units] for gate in range(gates)]
+                    run.update(time, row, first + i, products)
 
         # Threads split the panels first, so that each keeps a part of the weight in its cache.
         cycles = panels.width * (hidden // 8 + _GATE_CYCLES)
@@ -162,7 +188,20 @@ class Recur(Primitive):
                 sums = Buffer([panels.width], x.dtype)
                 for panel, row in parts:
                     advance(time, panel, row, sums)
-        return [out.finish(), states.finish()]
+        return run.finish()
+
+    def lower_for_gpu(self, op: Op, x: Tensor, weight: Tensor) -> list[ir.Value]:
+        (steps, batch, _), gates, run = x.shape, CELLS[op.cell].gates, _Run(op, parallel)
+
+        def advance(time: Scalar, row: Scalar, unit: Scalar, products: Sequence[Scalar]) -> None:
+            run.out[time, row, unit] = 0
+            with when(run.is_running(time, row)):
+                run.update(time, row, unit, products)
+
+        for time in span(steps):
+            state_at = partial(run.hidden_state, time)
+            multiply_state(state_at, weight, batch, gates, partial(advance, time))
+        return run.finish()
 
     def vjp(
         self, op: Op, grads: Sequence[Tensor], lengths: Tensor, cell: str

@@ -7,6 +7,7 @@ from mlir import ir
 
 from pir.errors import check
 from pir.graph.cinn.axes import check_axes
+from pir.graph.cinn.gpu.scanning import Scanner
 from pir.graph.cinn.monoids import MONOIDS
 from pir.graph.cinn.primitive import Kind, Primitive
 from pir.graph.cinn.shorthands import where, zeros_like
@@ -60,6 +61,15 @@ class Scan(Primitive):
                         element = extract_lanes(x, index, lanes).astype(dtype)
                         total = monoid.combine(totals.load_vector(own, lanes), element)
                         out[index] = totals[own] = total
+        return out.finish()
+
+    def lower_for_gpu(self, x: Tensor, axis: int, kind: str) -> ir.Value:
+        monoid, out, dtype = MONOIDS[kind], Buffer(x.shape, x.dtype), _running_dtype(x.dtype, kind)
+        scanner = Scanner(x, out, axis, dtype, monoid.identity(x.dtype), monoid.combine)
+        if kind == "prod" and dtype.is_float:  # a part could overflow where no running product does
+            scanner.in_order()
+        else:
+            scanner.in_any_order()
         return out.finish()
 
     def vjp(self, grad: Tensor, x: Tensor, out: Tensor, axis: int, kind: str) -> Tensor:

@@ -6,12 +6,14 @@ from typing import Any, TypeVar
 from mlir import ir
 
 from pir.errors import check
+from pir.graph.cinn.gpu.suppression import suppress
 from pir.graph.cinn.polygons import polygon_overlap
 from pir.graph.cinn.primitive import Kind, Primitive
 from pir.graph.cinn.shorthands import pd_iota
 from pir.graph.core.imperative import (
     LANES,
     Buffer,
+    Index,
     Variable,
     as_index,
     fold,
@@ -19,7 +21,7 @@ from pir.graph.core.imperative import (
     repeat_while,
     span,
 )
-from pir.graph.core.ops import pd
+from pir.graph.core.ops import Op, pd
 from pir.graph.core.requirements import require_same_shape
 from pir.graph.core.structured import extract
 from pir.graph.core.tensor import Tensor, known
@@ -92,7 +94,8 @@ class _Polygons:
 
     def allow(self, box: Sequence[Scalar], first: Scalar, bar: Scalar) -> Scalar:
         self.put(self._last, box)
-        return polygon_overlap(self._rows, self._last, first) <= bar
+        ratio = polygon_overlap(lambda *at: self._rows[at], len(box), self._last, first)
+        return ratio.astype(bar.dtype) <= bar
 
 
 def _survives(
@@ -103,6 +106,10 @@ def _survives(
         alive.value = survivors.allow(box, rival.value, bar)
         rival.value += survivors.step
     return alive.value
+
+
+def _most_survivors(candidates: Tensor, limit: int) -> Size:
+    return candidates.shape[-1] if limit < 0 else minimum(candidates.shape[-1], limit)
 
 
 class Nms(Primitive):
@@ -126,7 +133,7 @@ class Nms(Primitive):
     ) -> ir.Value:
         (*batch, length), width = candidates.shape, coordinates_of(boxes)
         out = Buffer(candidates.shape, dtypes.bool_)
-        most = length if limit < 0 else minimum(length, limit)
+        most = _most_survivors(candidates, limit)
         with independent(batch, length * (10 + most // 4)) as rows:
             survivors = (_Rectangles if width == 4 else _Polygons)(most, boxes, normalized)
             for row in rows:
@@ -145,6 +152,21 @@ class Nms(Primitive):
                         if eta < 1:
                             bar.value = (bar.value > 0.5).select(bar.value * eta, bar.value)
         return out.finish()
+
+    def lower_for_gpu(self, op: Op, boxes: Tensor, candidates: Tensor) -> ir.Value:
+        width = coordinates_of(boxes)
+
+        def ratio(row: Index, *pair: Scalar) -> Scalar:
+            def read(box: Scalar, place: Scalar | int) -> Scalar:
+                return extract(boxes, [*row, box, place])
+
+            if width > 4:
+                return polygon_overlap(read, width, *pair).astype(boxes.dtype)
+            one, other = ([read(box, side) for side in range(width)] for box in pair)
+            return overlap(one, other, op.normalized, Scalar.select)
+
+        most, bar = _most_survivors(candidates, op.limit), constant(op.threshold, boxes.dtype)
+        return suppress(candidates, most, bar, op.eta, ratio).finish()
 
     def to_pd(
         self,

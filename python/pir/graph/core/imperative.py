@@ -11,19 +11,23 @@ Python runs each body once, to build it, so `break` and `continue` have no meani
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
+from operator import mul
 from typing import TypeAlias
 
 from mlir import ir
 
 from pir.contract.aliasing import FILL
+from pir.contract.backends import GPU, backend_of
 from pir.graph.core import structured
 from pir.graph.core.tensor import Tensor
 from pir.ir import control, dtypes, functions
+from pir.ir.attributes import integer
 from pir.ir.dtypes import DType
 from pir.ir.indices import index_of
 from pir.ir.scalar import Operand, Scalar, constant, create, type_of
 from pir.ir.types import tensor_type
-from pir.symbolic import Size, Sizes, ceildiv, maximum, product
+from pir.symbolic import Size, Sizes, ceildiv, is_nonnegative, maximum, product
 
 Position: TypeAlias = Scalar | Size
 Index: TypeAlias = tuple[Scalar, ...]
@@ -37,9 +41,9 @@ def as_index(position: Position) -> Scalar:
     return position if isinstance(position, Scalar) else index_of(position)
 
 
-def span(stop: Position, start: Position = 0) -> Iterator[Scalar]:
+def span(stop: Position, start: Position = 0, step: int = 1) -> Iterator[Scalar]:
     """Loops from `start` up to `stop`, which is left out."""
-    with control.loop(as_index(start), as_index(stop), as_index(1)) as loop:
+    with control.loop(as_index(start), as_index(stop), as_index(step)) as loop:
         yield loop.index
 
 
@@ -76,18 +80,36 @@ def independent(shape: Sequence[Size], cycles: Size) -> Iterator[Iterator[Index]
     They are grouped into those of an `scf.parallel`. Buffers and variables that are made inside the
     `with` block belong to one thread, and no iteration may touch what another writes elsewhere.
     """
-    count, group = as_index(product(shape)), as_index(_TASK_CYCLES // (cycles + 1) + 1)
-    bounds = [as_index(0).value, count.value, group.value]
+    count = as_index(product(shape))
+    group = as_index(1 if backend_of(_function()) == GPU else _TASK_CYCLES // (cycles + 1) + 1)
+    with _parallel_loop(count, group) as first:
+        yield (delinearized(i, shape) for i in span((first + group).minimum(count), first))
+
+
+def parallel(shape: Sequence[Position]) -> Iterator[Index]:
+    """A loop like `grid`, each of whose iterations is worth a thread of a GPU, or a block of them.
+
+    The body has the rights and duties of an `independent` block. It may hold further such loops,
+    which can read its variables but not assign to them.
+    """
+    if all(isinstance(size, Scalar) or size != 0 for size in shape):
+        extents = list(map(as_index, shape))
+        with _parallel_loop(reduce(mul, extents, as_index(1)), as_index(1)) as position:
+            yield delinearized(position, extents)
+
+
+@contextmanager
+def _parallel_loop(count: Scalar, step: Scalar) -> Iterator[Scalar]:
+    bounds = [as_index(0).value, count.value, step.value]
     segments = {"operandSegmentSizes": ir.DenseI32ArrayAttr.get([1, 1, 1, 0])}
     loop = ir.Operation.create("scf.parallel", [], bounds, segments, regions=1)
     block = loop.regions[0].blocks.append(ir.IndexType.get())
-    first = Scalar.of(block.arguments[0])
     with ir.InsertionPoint(block):
-        yield (_delinearized(i, shape) for i in span((first + group).minimum(count), first))
+        yield Scalar.of(block.arguments[0])
         ir.Operation.create("scf.reduce")
 
 
-def _delinearized(position: Scalar, shape: Sequence[Size]) -> Index:
+def delinearized(position: Scalar, shape: Sequence[Position]) -> Index:
     digits: list[Scalar] = []
     for size in map(as_index, reversed(shape[1:])):
         digits.insert(0, position.apply("arith.remui", size))
@@ -143,10 +165,33 @@ def repeat_while(condition: Callable[[], Scalar]) -> Iterator[None]:
         ir.Operation.create("scf.yield")
 
 
+def by_size(
+    margin: Size, unless_negative: Callable[[], None], otherwise: Callable[[], None] = lambda: None
+) -> None:
+    """Chooses between two algorithms: while compiling if that is possible, else at each call."""
+    if is_nonnegative(margin):
+        unless_negative()
+    elif is_nonnegative(-1 - margin):
+        otherwise()
+    else:
+        control.choose(as_index(margin) >= 0, [], unless_negative, otherwise)
+
+
+def bisect(start: Scalar, stop: Scalar, is_early: Callable[[Scalar], Scalar]) -> Scalar:
+    """The first position that is not early, or else `stop`. The early ones must all come first."""
+    low, high = Variable(start), Variable(stop)
+    with repeat_while(lambda: low.value < high.value):
+        middle = low.value + ((high.value - low.value) >> 1)
+        goes_up = is_early(middle)
+        low.value = goes_up.select(middle + 1, low.value)
+        high.value = goes_up.select(high.value, middle)
+    return low.value
+
+
 class Buffer:
     """Memory that starts undefined. Nothing checks its indices.
 
-    Make it outside every loop, or first thing in a block that is `independent`.
+    Make it outside every parallel loop, or first thing in an outermost one.
     """
 
     def __init__(self, shape: Sequence[Size], dtype: DType) -> None:
@@ -178,6 +223,13 @@ class Buffer:
         stored = element if isinstance(element, Scalar) else constant(element, self.dtype)
         operands = [stored.astype(self.dtype).value, *self._place(index)]
         ir.Operation.create("vector.store" if stored.lanes else "memref.store", [], operands)
+
+    def update_atomically(self, index: Index, kind: str, operand: Scalar) -> None:
+        """By one of `memref.atomic_rmw`'s kinds. Parallel iterations may share a place."""
+        from mlir.dialects.arith import AtomicRMWKind  # slow to import
+
+        operands = [operand.astype(self.dtype).value, *self._place(index)]
+        create("memref.atomic_rmw", operands[0].type, operands, kind=integer(AtomicRMWKind[kind]))
 
     def load_vector(self, index: tuple[Position, ...], lanes: int | None) -> Scalar:
         """Consecutive elements along the last axis."""
@@ -216,8 +268,12 @@ class Variable:
         self._slot[()] = new
 
 
-def _start_of_function() -> ir.InsertionPoint:
+def _function() -> ir.Operation:
     owner = ir.InsertionPoint.current.block.owner.operation
     while owner.name != "func.func":
         owner = owner.parent
-    return ir.InsertionPoint.at_block_begin(functions.body(owner))
+    return owner
+
+
+def _start_of_function() -> ir.InsertionPoint:
+    return ir.InsertionPoint.at_block_begin(functions.body(_function()))

@@ -10,7 +10,7 @@ from mlir import ir
 
 from pir import symbolic
 from pir.contract import signature as kernel_signature
-from pir.contract.backends import CPU, set_backend, shared_backend
+from pir.contract.backends import CPU, GPU, set_backend, shared_backend
 from pir.contract.boundaries import Boundary, create_boundary
 from pir.contract.signature import Panels, SizeArgument
 from pir.contract.targets import Target, set_target
@@ -55,8 +55,7 @@ class Outliner:
         if key not in self._names:
             # A GPU has no strips of rows, and so no use for their boundaries.
             boundaries = staging.boundaries(ops, outputs) if backend == CPU and ops[1:] else {}
-            kernel = self._build(ops, inputs, outputs, atoms, arguments, boundaries)
-            set_backend(kernel, backend)
+            kernel = self._build(ops, inputs, outputs, atoms, arguments, boundaries, backend)
             if target:
                 set_target(kernel, target)
             if any(kind_of(op) is Kind.OPAQUE for op in ops):
@@ -72,11 +71,13 @@ class Outliner:
         atoms: Sequence[Atom],
         arguments: Sequence[SizeArgument],
         boundaries: Mapping[tuple[Op, int], Boundary],
+        backend: str,
     ) -> ir.Operation:
         name = f"{_main_work(ops)}_{len(self._names)}"
         types = [*map(structured.signless, inputs), *[ir.IndexType.get()] * len(atoms)]
         with ir.InsertionPoint(functions.body(self._module)):
             kernel = functions.create_function(name, types, private=True)
+        set_backend(kernel, backend)
         entry = functions.body(kernel)
         sizes = zip(arguments, entry.arguments[len(inputs) :], strict=True)
         symbols = [
@@ -102,7 +103,7 @@ class Outliner:
                     copy = local(op)
                     read = [through(x, boundaries.get((op, i))) for i, x in enumerate(copy.tensors)]
                     copy.args |= copy.operands_from(read)
-                    _lower(copy)
+                    _lower(copy, backend)
             ir.Operation.create("func.return", [], [local(x).value for x in outputs])
         work = local(sum(op.definition.rules.operations(op) for op in ops))
         taken, given = (
@@ -159,11 +160,12 @@ def _main_work(ops: Sequence[Op]) -> str:
     return max(ops, key=weight).definition.schema.name if ops else "copy"
 
 
-def _lower(op: Op) -> None:
+def _lower(op: Op, backend: str) -> None:
     if all(result.size == 0 for result in op.results):
         values = [structured.empty(result.shape, result.dtype) for result in op.results]
     else:
-        values = as_list(op.call(op.definition.rules.lower))
+        rules = op.definition.rules
+        values = as_list(op.call((backend == GPU and rules.lower_for_gpu) or rules.lower))
     for result, value in zip(op.results, values, strict=True):
         result.value = value
 

@@ -100,7 +100,9 @@ class _Lowering:
         """Against the array that the pointer derives from, however near another one lies."""
         array = pointer
         while array not in self.extents and BYTES not in getattr(array.owner, "attributes", ()):
-            if getattr(array.owner, "name", "") != "llvm.getelementptr":
+            if functions.producer_name(array) == "llvm.alloca":  # a thread's own variable
+                return
+            if functions.producer_name(array) != "llvm.getelementptr":
                 raise Error(f"uses a pointer that derives from none with {BYTES}")
             array = array.owner.operands[0]
         is_argument = array in self.extents
@@ -127,6 +129,9 @@ class _Lowering:
 
     def llvm_store(self, op: ir.Operation) -> None:
         self.check(op.operands[1], True, *_bytes(op.operands[0].type))
+
+    def llvm_atomicrmw(self, op: ir.Operation) -> None:
+        self.check(op.operands[0], True, *_bytes(op.result.type))
 
     def llvm_mlir_addressof(self, op: ir.Operation) -> list[ir.Value] | None:
         if op.attributes["global_name"].value != SHARED_MEMORY:

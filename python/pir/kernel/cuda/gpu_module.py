@@ -59,6 +59,7 @@ class GpuModule:
         results: Sequence[Node],
         sizes: int,
         threads: int,
+        rereads: bool,
     ) -> GpuFunction:
         """One with an empty body, named after its schedule and the function that it comes from."""
         position, self._kernels = self._kernels, self._kernels + 1
@@ -68,7 +69,7 @@ class GpuModule:
         types = [pointer, word, *[pointer] * len(nodes), *[word] * sizes]
         with ir.InsertionPoint(self._body):
             operation = _create_kernel(name, types, threads)
-        notes = [_pointer_attributes(node, is_written=node in results) for node in nodes]
+        notes = [_pointer_attributes(node, node in results, rereads) for node in nodes]
         functions.annotate(operation, "arg", [{}, {}, *notes, *[{}] * sizes])
         failure, label, *rest = functions.body(operation).arguments
         tensors = dict(zip(nodes, rest, strict=False))
@@ -135,8 +136,13 @@ def _create_kernel(name: str, types: Sequence[ir.Type], threads: int) -> ir.Oper
     return function
 
 
-def _pointer_attributes(node: Node, is_written: bool) -> dict[str, ir.Attribute]:
-    """What is both `noalias` and `readonly` is loaded through the read-only cache."""
-    flags = ["llvm.noalias"] if is_written else ["llvm.noalias", "llvm.readonly"]
+def _pointer_attributes(node: Node, is_written: bool, rereads: bool) -> dict[str, ir.Attribute]:
+    """What is both `noalias` and `readonly` is loaded through the read-only cache.
+
+    LLVM may move any access through a `noalias` pointer across a barrier.
+    """
+    flags = ["llvm.noalias", "llvm.readonly"]
+    if is_written:
+        flags = [] if rereads else ["llvm.noalias"]
     extent = ir.StringAttr.get(str(product(node.shape) * node.dtype.bytes))
     return {BYTES: extent} | dict.fromkeys(flags, ir.UnitAttr.get())

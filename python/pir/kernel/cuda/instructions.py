@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from mlir import ir
 
 from pir.ir import dtypes
+from pir.ir.attributes import integer
 from pir.ir.dtypes import DType
 from pir.ir.scalar import Scalar, constant, create, type_of
 from pir.kernel.core import llvm_ops
@@ -13,6 +14,7 @@ from pir.runtime.gpu.requests import VECTOR_BYTES
 
 WARP = 32
 GLOBAL, SHARED = 1, 3  # address spaces
+MONOTONIC = 2  # LLVM's weakest ordering of atomics
 
 _MMA_TYPES = {dtypes.float16: "f16", dtypes.bfloat16: "bf16", dtypes.float32: "tf32"}
 
@@ -51,6 +53,21 @@ def shuffle_xor(x: Scalar, distance: int) -> Scalar:
 def sqrt(x: Scalar) -> Scalar:
     """Correctly rounded. `convert-gpu-to-nvvm` turns `math.sqrt` into an approximation."""
     return Scalar(llvm_ops.intrinsic("sqrt", x.value.type, x.value), x.dtype, x.lanes)
+
+
+def update_atomically(kind: str, address: ir.Value, x: Scalar) -> None:
+    """By one of `llvm.atomicrmw`'s kinds."""
+    from mlir.dialects.llvm import AtomicBinOp  # slow to import
+
+    create(
+        "llvm.atomicrmw",
+        x.value.type,
+        [address, x.value],
+        bin_op=integer(AtomicBinOp[kind]),
+        ordering=integer(MONOTONIC),
+        syncscope=ir.StringAttr.get("device"),
+        alignment=integer(x.dtype.bytes),
+    )
 
 
 def copy_async(to: ir.Value, source: ir.Value, size: int, is_real: Scalar | None) -> None:

@@ -1,7 +1,7 @@
 """A scheduled kernel is a launcher on the host, which starts one or more `gpu.func`s."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from mlir import ir
 
@@ -63,14 +63,26 @@ class Launcher:
         """The nodes in memory that these are computed from."""
         return [node for node in graph.ancestors(results, self.in_memory) if node in self.in_memory]
 
-    @contextmanager
     def grid(
         self, schedule: str, results: Sequence[Node], blocks: Size, threads: int
-    ) -> Iterator[Thread]:
+    ) -> AbstractContextManager[Thread]:
         """Builds a kernel that stores the results, and its launch."""
+        return self.launch(schedule, self.sources(results), results, blocks, threads)
+
+    @contextmanager
+    def launch(
+        self,
+        schedule: str,
+        sources: Sequence[Node],
+        results: Sequence[Node],
+        blocks: Size,
+        threads: int,
+        rereads: bool = False,
+    ) -> Iterator[Thread]:
+        """If the kernel `rereads`, threads may read what others have written into the results."""
         origin = functions.symbol_name(self._services.function).removesuffix(".launch")
         function = self._gpu_module.add_kernel(
-            schedule, origin, self.sources(results), results, len(self._sizes), threads
+            schedule, origin, sources, results, len(self._sizes), threads, rereads
         )
         with ir.InsertionPoint(functions.body(function.operation)):
             thread = Thread(function, results, list(self._sizes), blocks, self._services.checks)

@@ -76,7 +76,7 @@ class GlobalMemory:
         lanes, (stride, first) = width_of(offset), lane_stride(offset)
         assert lanes is None or (stride, first % lanes) == (1, 0), "schedules store whole vectors"
         pointer = address(self.code, buffer.pointer, first, stored)
-        _store(pointer, self.code.splat(value, lanes).astype(stored))
+        store_at(pointer, self.code.splat(value, lanes).astype(stored))
 
     def _load_pieces(
         self, buffer: Buffer, offset: Size, mask: Scalar | None, guard: Guard | None
@@ -94,12 +94,12 @@ class GlobalMemory:
         if guard is not None:
             mask = code.both(mask, guard.flag)
         if mask is None:
-            return vector_of([_load(pointer, stored, piece) for pointer in pointers])
+            return vector_of([load_at(pointer, stored, piece) for pointer in pointers])
         flags = lanes_of(mask) if mask.lanes else [mask] * len(pointers)
         fill = code.constant(guard.fill if guard else 0, stored, piece if piece > 1 else None)
 
         def load_if(flag: Scalar, pointer: ir.Value) -> Scalar:
-            branches = lambda: [_load(pointer, stored, piece)], lambda: [fill]
+            branches = lambda: [load_at(pointer, stored, piece)], lambda: [fill]
             return control.choose(flag, [fill.value.type], *branches)[0]
 
         return vector_of(list(map(load_if, flags, pointers)))
@@ -122,19 +122,21 @@ class SharedArray:
         return address(self.code, self.pointer, offset, self.stored_type(self.dtype))
 
     def load(self, offset: Size, lanes: int = 1) -> Scalar:
-        return _load(self.address(offset), self.stored_type(self.dtype), lanes).astype(self.dtype)
+        return load_at(self.address(offset), self.stored_type(self.dtype), lanes).astype(self.dtype)
 
     def store(self, offset: Size, value: Scalar) -> None:
-        _store(self.address(offset), value.astype(self.dtype).astype(self.stored_type(self.dtype)))
+        store_at(
+            self.address(offset), value.astype(self.dtype).astype(self.stored_type(self.dtype))
+        )
 
 
-def _load(pointer: ir.Value, dtype: DType, count: int) -> Scalar:
+def load_at(pointer: ir.Value, dtype: DType, count: int) -> Scalar:
     lanes = count if count > 1 else None
     alignment = integer(min(count * dtype.bytes, VECTOR_BYTES))
     value = create("llvm.load", type_of(dtype, lanes), [pointer], alignment=alignment)
     return Scalar(value, dtype, lanes)
 
 
-def _store(pointer: ir.Value, x: Scalar) -> None:
+def store_at(pointer: ir.Value, x: Scalar) -> None:
     alignment = integer(min((x.lanes or 1) * x.dtype.bytes, VECTOR_BYTES))
     ir.Operation.create("llvm.store", [], [x.value, pointer], {"alignment": alignment})

@@ -1,5 +1,7 @@
 """From kernels in linalg to `gpu.func`s, and the launchers that start them."""
 
+from functools import partial
+
 from mlir import ir
 
 from pir.contract import backends
@@ -14,9 +16,10 @@ from pir.kernel.core import abi, llvm_ops
 from pir.kernel.core.code import Code
 from pir.kernel.core.graph import Kernel, Reduce, Reshape, Unschedulable, WinogradFilter
 from pir.kernel.core.reading import disagreement, read_kernel, read_sizes
-from pir.kernel.cuda import dispatch
+from pir.kernel.cuda import dispatch, parallel_loops
 from pir.kernel.cuda.gpu_module import GpuModule, record_kernels
 from pir.kernel.cuda.launch import Launcher, require_32_bit_index
+from pir.kernel.cuda.parallel_form import check_form, has_parallel_loops, is_loops
 from pir.runtime.gpu.requests import VECTOR_BYTES
 from pir.symbolic import Size, Sizes, as_atom, product, without_units
 
@@ -42,12 +45,21 @@ def cuda_schedule(module: ir.Operation, *, tf32: bool = False) -> None:
                 _leave_to_cpu(function, cause)
                 continue
             with abi.launcher(function) as launcher:
-                _schedule(function, general, gpu_module, abi.Services(launcher, checks), tf32)
+                services = abi.Services(launcher, checks)
+                if general:
+                    _schedule(function, general, gpu_module, services, tf32)
+                else:
+                    launchers = partial(Launcher, gpu_module, services, Kernel([], []), tf32=tf32)
+                    parallel_loops.schedule(function, services, launchers)
     checks.save()
     record_kernels(module)
 
 
-def _read(function: ir.Operation) -> Kernel:
+def _read(function: ir.Operation) -> Kernel | None:
+    """None if the kernel is loops already."""
+    if is_loops(function):
+        check_form(function)
+        return None
     sizes, _ = read_sizes(function)
     kernel = read_kernel(function, sizes)
     if any(isinstance(node, WinogradFilter) for node in kernel.nodes):
@@ -60,7 +72,7 @@ def _read(function: ir.Operation) -> Kernel:
 def _leave_to_cpu(function: ir.Operation, cause: Unschedulable) -> None:
     del function.attributes[BACKEND]
     reason = f"the GPU has no schedule for a kernel with {cause}"
-    if any(op.name.startswith("memref.") for op in functions.nested_operations(function)):
+    if is_loops(function) and not has_parallel_loops(function):
         reason = "its steps depend on one another, and the GPU has no kernel for it"
     function.attributes[backends.REASON] = ir.StringAttr.get(reason)
 

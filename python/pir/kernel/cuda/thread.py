@@ -19,12 +19,10 @@ from pir.kernel.core.footprint import split_groups
 from pir.kernel.core.graph import Kernel, Node, Reduce
 from pir.kernel.cuda import instructions
 from pir.kernel.cuda.gpu_module import BYTES, SHARED_MEMORY, GpuFunction
-from pir.kernel.cuda.instructions import SHARED
+from pir.kernel.cuda.instructions import MONOTONIC, SHARED
 from pir.kernel.cuda.memory import GlobalMemory, SharedArray
 from pir.runtime.gpu.requests import FAILURE_CHECK_BITS, VECTOR_BYTES
 from pir.symbolic import Atom, Call, Size, Sizes, product
-
-_MONOTONIC = 2  # LLVM's ordering of atomics
 
 
 class Thread(Evaluation):
@@ -60,7 +58,7 @@ class Thread(Evaluation):
         """Only the first report is kept."""
         failure, label = self._function.failure, Scalar.of(self._function.label)
         report = (label << FAILURE_CHECK_BITS) | (self._checks.position(message) + 1)
-        orderings = dict.fromkeys(("success_ordering", "failure_ordering"), integer(_MONOTONIC))
+        orderings = dict.fromkeys(("success_ordering", "failure_ordering"), integer(MONOTONIC))
         pair = ir.Type.parse("!llvm.struct<(i64, i1)>")
         create("llvm.cmpxchg", pair, [failure, llvm_ops.word(0), report.value], **orderings)
 
@@ -147,6 +145,10 @@ class Thread(Evaluation):
         self._shared_top += size + -size % VECTOR_BYTES
         self.shared_bytes = max(self.shared_bytes, self._shared_top)
         return SharedArray(self.code, pointer, dtype)
+
+    def allocate_private(self, dtype: DType) -> ir.Value:
+        """Room for one number, which LLVM turns into a register."""
+        return llvm_ops.stack_array(self._function.operation, 1, dtype)
 
     @contextmanager
     def borrowing_shared(self) -> Iterator[None]:
