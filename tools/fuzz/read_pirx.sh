@@ -6,7 +6,7 @@ native=python/pir/runtime/native folder=build/fuzz/native
 json=$(.venv/bin/python -c 'import nlohmann_json as j; print(j.__path__[0])')/include
 
 mkdir -p $folder/corpus
-for source in tools/fuzz/read_pirx.cpp "$native"/*.cpp; do
+for source in tools/fuzz/read_pirx.cpp "$native"/{,gpu/}*.cpp; do
   [[ $source =~ /(library|emulator|warp).cpp ]] || echo "#include \"$PWD/$source\""
 done >$folder/all.cpp
 "${CXX:-clang++}" -std=c++17 -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \

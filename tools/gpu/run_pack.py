@@ -103,7 +103,7 @@ def _compare(found: np.ndarray, expected: np.ndarray, dtype: str, what: str) -> 
 
 
 def _sanitize(tool: str) -> str:
-    # pir checks each status itself, and cuda-bindings also asks for functions that a driver lacks.
+    # pir checks each status itself, and expects some failures, as when it falls back to PTX.
     flags = [f"--tool={tool}", "--error-exitcode=1", "--report-api-errors=no"]
     flags += ["--target-processes=all", "--launch-timeout=0"]
     command = ["compute-sanitizer", *flags, sys.executable, __file__, "--check-only"]

@@ -23,7 +23,7 @@ def describe(artifact: Artifact) -> Iterator[str]:
     if artifact.ranks > 1:
         yield f"sharded: a file for each of {artifact.ranks} ranks; needs Python and MPI"
     if gpu := artifact.gpu:
-        yield f"code for a GPU: {', '.join(gpu.images) or 'emulated'}; needs Python"
+        yield f"code for a GPU: {', '.join(gpu.images) or 'emulated'}"
         for each in gpu.on_cpu:
             yield f"on the CPU: {' '.join([each.op, *each.layers])}: {each.reason}"
 

@@ -35,9 +35,6 @@ class Output:
     rank: int
     squeezed: tuple[int, ...] = ()  # axes that a call drops if their size turns out to be 1
 
-    def final_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
-        return tuple(n for axis, n in enumerate(shape) if n != 1 or axis not in self.squeezed)
-
 
 @dataclass(frozen=True)
 class Launch:
@@ -93,11 +90,6 @@ class Variant:
     cpu_features: tuple[str, ...]  # as in /proc/cpuinfo
     cpu: str = ""  # as users name it
 
-    def place(self, label: int) -> str:
-        """What to add to the message of a launch that failed."""
-        layers = self.launches[label].layers if 0 <= label < len(self.launches) else ()
-        return f" (in {', '.join(layers)})" if layers else ""
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Fallback(Variant):
@@ -138,10 +130,3 @@ class Artifact(Variant):
     @property
     def callers_inputs(self) -> tuple[Input, ...]:
         return self.inputs[:-1] if self.draws else self.inputs
-
-    @property
-    def results(self) -> tuple[Output, ...]:
-        """What the code gives. On a GPU, the new values of updated inputs follow the outputs."""
-        inputs = {spec.name: spec for spec in self.inputs}
-        updated = (inputs[name] for name in self.updated if self.gpu)
-        return *self.outputs, *(Output(x.name, x.dtype, len(x.shape)) for x in updated)

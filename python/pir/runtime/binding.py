@@ -63,9 +63,14 @@ class Hooks(ctypes.Structure):
     _fields_ = (
         ("timings", POINTER(Timing)),
         ("interrupted", Interrupted),
-        ("device", c_void_p),
         ("key", c_void_p),
+        ("is_on_gpu", c_char_p),
+        ("arrays", c_void_p),
     )
+
+
+class GpuState(ctypes.Structure):
+    _fields_ = (("stream", c_void_p), ("launches", c_int64), ("replays", c_int64))
 
 
 library = ctypes.CDLL(
@@ -130,13 +135,18 @@ declare("pir_host_free_file", None, c_void_p)
 declare("pir_host_failed_download", c_char_p, c_char_p, c_size_t)
 _declare_fallible("pir_host_create_model", c_void_p, POINTER(Options), c_void_p, POINTER(c_void_p))
 declare("pir_host_variant", c_size_t, c_void_p)
-declare("pir_host_find", c_void_p, c_void_p, c_char_p)
 _declare_fallible("pir_host_check_types", c_void_p, *_TENSORS_AND_COUNT)
 _declare_fallible("pir_host_check_inputs", c_void_p, *_TENSORS_AND_COUNT)
 _declare_fallible("pir_host_draw_key", c_void_p, c_void_p)
 _declare_fallible(
     "pir_host_run", c_void_p, *_TENSORS_AND_COUNT, *_TENSORS_AND_COUNT, POINTER(Hooks)
 )
+declare("pir_host_gpu_state", None, c_void_p, POINTER(GpuState))
+_declare_fallible("pir_host_upload", c_void_p, c_void_p, c_size_t, POINTER(c_void_p))
+_declare_fallible("pir_host_download", c_void_p, c_void_p, c_size_t)
+declare("pir_host_array_address", c_void_p, c_void_p)
+declare("pir_host_share_array", None, c_void_p)
+declare("pir_host_free_array", None, c_void_p)
 declare("pir_host_cpu_feature", c_char_p, c_size_t)
 declare("pir_host_cap_cores", c_int64, c_char_p, c_int64)
 declare("pir_host_cap_memory", c_int64, c_char_p, c_int64)

@@ -1,12 +1,11 @@
 """Owns the native side of a model, and makes the call."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from pir.errors import Error
 from pir.runtime.artifact import DTYPES
 from pir.runtime.binding import (
     MAX_RANK,
@@ -24,6 +23,7 @@ from pir.runtime.pirx import File
 from pir.runtime.signals import SignalWatch
 
 Inputs: TypeAlias = Sequence[np.ndarray | Borrowed]
+Tensors: TypeAlias = "ctypes.Array[ctypes.c_char]"
 Timings: TypeAlias = "ctypes.Array[Timing] | None"
 
 _TENSOR_BYTES = TENSORS[0].size
@@ -53,8 +53,8 @@ class Engine:
         library.pir_host_create_model(file.handle, options, collective, self._model)
         self.variant = file.artifact.variants[library.pir_host_variant(self._model)]
         self._input_count = len(file.artifact.callers_inputs)
-        self._result_count = len(file.artifact.results)
-        self._results = ctypes.c_char * (_TENSOR_BYTES * self._result_count)
+        self._output_count = len(file.artifact.outputs)
+        self._results = ctypes.c_char * (_TENSOR_BYTES * self._output_count)
         self._idle_watches: list[SignalWatch] = []
 
     def check_types(self, inputs: Inputs) -> None:
@@ -62,7 +62,7 @@ class Engine:
         library.pir_host_check_types(self._model, _tensors(inputs), len(inputs))
 
     def check(self, inputs: Inputs) -> None:
-        """As `run` will, unless it has a device."""
+        """As `run` will."""
         library.pir_host_check_inputs(self._model, _tensors(inputs), len(inputs))
 
     def draw_key(self) -> np.ndarray:
@@ -70,30 +70,34 @@ class Engine:
         library.pir_host_draw_key(self._model, key.ctypes.data)
         return key
 
-    def run(self, inputs: Inputs, timings: Timings = None, device: int | None = None) -> list[Any]:
-        """`device` is the address of that hook. An output that it holds is None."""
+    def run(self, inputs: Inputs, timings: Timings = None) -> list[Any]:
+        results = self._results()
+        try:
+            self._call(inputs, results, Hooks(timings))
+        finally:  # a signal's handler may raise as soon as a good call returns
+            outputs = [
+                np.asarray(_OutputBuffer(address, _DTYPES[dtype], shape))
+                for address, dtype, shape in described(results)
+                if address
+            ]
+        return outputs
+
+    def _call(self, inputs: Inputs, results: Tensors, hooks: Hooks) -> None:
         # No lock: `pop` and `append` are atomic, and a lock could be held across a `fork`.
         try:
             signals = self._idle_watches.pop()
         except IndexError:
             signals = SignalWatch()
-        count, results = self._input_count, self._results()
-        key = _address(inputs[count]) if len(inputs) > count else None
-        hooks = Hooks(timings, signals.callback(), device, key)
+        hooks.interrupted = signals.callback()
+        if len(inputs) > (count := self._input_count):
+            hooks.key = _address(inputs[count])
         try:
             library.pir_host_run(
-                self._model, _tensors(inputs), count, results, self._result_count, hooks
+                self._model, _tensors(inputs), count, results, self._output_count, hooks
             )
-        finally:  # a signal's handler may raise as soon as a good call returns
-            outputs = [_taken(results, at) for at in range(0, len(results), _TENSOR_BYTES)]
+        finally:
             signals.raise_pending()
             self._idle_watches.append(signals)
-        return outputs
-
-    def find(self, symbol: str) -> int:
-        if not (address := library.pir_host_find(self._model, symbol.encode())):
-            raise Error(f"the model's code lacks {symbol}")
-        return address
 
     def release_memory(self) -> None:
         library.pir_release_memory(self._model)
@@ -117,9 +121,8 @@ def _address(x: np.ndarray | Borrowed) -> int:
     return x.address if isinstance(x, Borrowed) else x.ctypes.data
 
 
-def _taken(results: "ctypes.Array[ctypes.c_char]", offset: int) -> np.ndarray | None:
-    address, _, dtype, rank = TENSORS[0].unpack_from(results, offset)
-    if not address:
-        return None
-    shape = TENSORS[rank].unpack_from(results, offset)[4:]
-    return np.asarray(_OutputBuffer(address, _DTYPES[dtype], shape))
+def described(tensors: Tensors) -> Iterator[tuple[int, int, tuple[int, ...]]]:
+    """The address, the code of the dtype and the shape of each."""
+    for offset in range(0, len(tensors), _TENSOR_BYTES):
+        address, _, dtype, rank = TENSORS[0].unpack_from(tensors, offset)
+        yield address, dtype, TENSORS[rank].unpack_from(tensors, offset)[4:]

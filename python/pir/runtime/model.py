@@ -73,11 +73,10 @@ class Model:
             raise Error(f"rank {self._job.rank} was given the weights of rank {artifact.rank}")
         threads = threads or (self._job.default_threads if self._job else cores)
         self._threads = options.threads = min(int(threads), cores)
-        self._host = Engine(file, options, self._job and self._job.collective)
-        gpu_limit = options.memory_limit or _MOST_MEMORY
-        self._gpu = GpuEngine(artifact, self._host, gpu_limit) if artifact.gpu else None
-        self._engine = self._gpu or self._host
-        self._signature = Signature(artifact, self._host)
+        kind = GpuEngine if artifact.gpu else Engine
+        self._engine = kind(file, options, self._job and self._job.collective)
+        self._gpu = self._engine if isinstance(self._engine, GpuEngine) else None
+        self._signature = Signature(artifact, self._engine)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the code, the weights and the options as they were given."""
@@ -107,7 +106,7 @@ class Model:
     @property
     def cpu(self) -> str:
         """Whose code it runs."""
-        return self._host.variant.cpu
+        return self._engine.variant.cpu
 
     @property
     def on_cpu(self) -> tuple[OnCpu, ...]:
@@ -118,7 +117,7 @@ class Model:
         """Copies the NumPy arguments of a call to the GPU, where that call's results will stay."""
         if not self._gpu:
             raise Error("the model was compiled for the CPU, so it has no device")
-        self._host.check_types(inputs := self._signature.bind(arrays, named, updates=False))
+        self._engine.check_types(inputs := self._signature.bind(arrays, named, updates=False))
         given = zip(inputs, self.inputs, strict=True)
         return [self._gpu.to_device(array, spec.dtype) for array, spec in given]
 
@@ -131,23 +130,23 @@ class Model:
         return self._run(arrays, named, self._engine.run)
 
     def _run(self, arrays: Any, named: Any, run: Callable[[list[np.ndarray]], T]) -> T:
-        if not self._gpu and not self._job:
-            return run(self._signature.bind(arrays, named))
-        # These have work to do before the native call, for which they need good inputs and the key.
-        bind = partial(self._checked_inputs, arrays, named)
+        if not self._job:
+            return run(self._signature.bind(arrays, named, self._gpu.adopt if self._gpu else None))
+        # Ranks have work to do before the native call, for which they need good inputs and the key.
         if self._artifact.draws:
-            run = partial(self._run_with_key, run)
-        return self._job.call(self._artifact, bind, run) if self._job else run(bind())
+            run = partial(self._run_with_key, self._job, run)
+        return self._job.call(self._artifact, partial(self._checked_inputs, arrays, named), run)
 
     def _checked_inputs(self, arrays: Any, named: Any) -> list[Any]:
-        inputs = self._signature.bind(arrays, named, self._gpu.adopt if self._gpu else None)
-        self._host.check(inputs)
+        inputs = self._signature.bind(arrays, named)
+        self._engine.check(inputs)
         return inputs
 
-    def _run_with_key(self, run: Callable[[list[np.ndarray]], T], inputs: list[np.ndarray]) -> T:
-        key = self._host.draw_key()
-        if self._job:  # what every rank holds whole must be the same on all
-            self._job.take_from_first_rank(key)
+    def _run_with_key(
+        self, job: mpi.Job, run: Callable[[list[np.ndarray]], T], inputs: list[np.ndarray]
+    ) -> T:
+        """What every rank holds whole must be the same on all."""
+        job.take_from_first_rank(key := self._engine.draw_key())
         return run([*inputs, key])
 
     def profile(self, /, *arrays: Any, **named: Any) -> Profile:
@@ -155,7 +154,7 @@ class Model:
         return self._run(arrays, named, self._profile)
 
     def _profile(self, inputs: list[np.ndarray]) -> Profile:
-        launches = self._host.variant.launches
+        launches = self._engine.variant.launches
         timings = (Timing * len(launches))()
         start = time.perf_counter()
         self._engine.run(inputs, timings)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-ARGUMENT, FILE, UNSUPPORTED, MEMORY, TIMEOUT, RUN = range(1, 7)
+ARGUMENT, FILE, UNSUPPORTED, MEMORY, TIMEOUT, RUN, GPU = range(1, 8)
 DTYPES = [
     *(None, "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
     *("float16", "bfloat16", "float32", "float64", "complex64", "complex128"),

@@ -31,14 +31,15 @@ def saved(folder, function, metadata=(), options=(), **inputs):
     return folder / "модель.pirx"
 
 
-@pytest.fixture(scope="module")
-def path(tmp_path_factory):
+@pytest.fixture(scope="module", params=["cpu", "cuda:emulate"])
+def path(request, tmp_path_factory):
     def lookup(x, ids):
         rows = x + ops.embedding(ids, pir.parameter("table", TABLE))
         return {"rows": rows, "sums": rows.sum(1)}
 
     inputs = {"x": pir.Input(["n", 3]), "ids": pir.Input(["n"], "int64")}
-    return saved(tmp_path_factory.mktemp("c"), lookup, {"字典": "a\n\0b"}, **inputs)
+    options = {"target": request.param}
+    return saved(tmp_path_factory.mktemp("c"), lookup, {"字典": "a\n\0b"}, options, **inputs)
 
 
 def fails(kind, message):
@@ -220,16 +221,18 @@ def test_limits_stop_a_call_and_spoil_nothing(tmp_path):
     assert model(np.array(3))[0].tolist() == [0, 1, 2]
 
 
-def test_an_input_is_updated_in_place(tmp_path):
+@pytest.mark.parametrize("target", ["cpu", "cuda:emulate"])
+def test_an_input_is_updated_in_place(target, tmp_path):
     path = saved(
         tmp_path,
         lambda total, x: {"new": total + x, "old": total.sum()},
-        options={"updates": {"total": "new"}},
+        options={"target": target, "updates": {"total": "new"}},
         total=pir.Input([3]),
         x=pir.Input([3]),
     )
     model, memory = Model(path), np.arange(6, dtype=F32)
     assert [each.is_updated for each in model.listed("input")] == [1, 0]
+    assert [each.name for each in model.listed("output")] == [b"old"]
     assert [model(memory[:3], memory[3:])[0] for _ in range(2)] == [3, 15]
     with fails(client.ARGUMENT, "'total' and 'x' overlap"):
         model(memory[:3], memory[2:5])
@@ -262,12 +265,6 @@ def test_threads_share_a_model(path):
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(work, range(6)))
-
-
-def test_a_model_for_a_gpu_is_left_to_python(tmp_path):
-    path = saved(tmp_path, lambda x: x + 1, options={"target": "cuda:emulate"}, x=pir.Input([2]))
-    with fails(client.UNSUPPORTED, "is for a GPU, so only Python"):
-        Model(path)
 
 
 def test_the_library_needs_only_libc_and_shows_only_its_header():

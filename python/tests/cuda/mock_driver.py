@@ -1,4 +1,4 @@
-"""A stand-in for NVIDIA's driver, under the real `cuda-bindings`.
+"""A stand-in for NVIDIA's driver.
 
 It has the C signatures of `cuda.h`. It refuses what the driver's manual forbids, and does no work
 until the stream is synchronised. Kernels are those of the same program under emulation.
@@ -15,13 +15,21 @@ from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint, c_uint64
 from pathlib import Path
 
 import numpy as np
+import nvidia.cuda_runtime
 
-from pir.runtime.gpu.driver import Launch
+import pir.runtime
+from pir.runtime.binding import library
 
-OUT_OF_MEMORY, NO_DEVICE, UNKNOWN = 2, 100, 999
+OUT_OF_MEMORY, STUB_LIBRARY, NO_DEVICE, NO_BINARY, UNSUPPORTED_PTX = 2, 34, 100, 209, 222
+UNKNOWN, UNKNOWN_NAME = 999, b"CUDA_ERROR_UNKNOWN"
 Handle, Address = c_void_p, c_uint64
 DEVICE_MEMORY = 2
 SIGNATURES = {}
+
+find_kernel = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_char_p)(("pir_host_find", library))
+emulate = ctypes.CFUNCTYPE(c_char_p, c_void_p, c_void_p, *[c_int64] * 3)(
+    ("pir_host_emulate", library)
+)
 
 
 class KernelNode(ctypes.Structure):
@@ -44,19 +52,20 @@ def function(*types, needs_context=True):
 class Mock:
     active = None
 
-    def __init__(self, emulator, ptx, capability=(9, 0), room=1 << 30):
-        self.emulator, self.capability, self.room = emulator, capability, room
+    def __init__(self, twin, ptx):
+        """`twin` is the model for the emulator."""
+        self.twin, self.kernels = twin, {each.name: each for each in twin._artifact.gpu.kernels}
+        self.version, self.capability, self.room, self.takes_cubins = 12000, (9, 0), 1 << 30, True
         entries = re.findall(r"\.entry (\w+)\((.*?)\)", ptx, re.S)
         self.parameters = {name: text.count(".param") for name, text in entries}
         self.serial, self.contexts = itertools.count(0x1000), collections.defaultdict(list)
         self.objects, self.memory, self.calls, self.complaints = {}, {}, [], []
-        self.failing, self.failure, self.image = None, UNKNOWN, None
+        self.failing, self.failure, self.lacking, self.image = None, UNKNOWN, None, None
         self.queues = collections.defaultdict(list)
 
     def dispatch(self, name, *arguments):
         self.calls.append(name)
         if name == self.failing:
-            self.failing = None
             return self.failure
         try:
             assert self.contexts[threading.get_ident()] or not SIGNATURES[name][1], "no context"
@@ -75,6 +84,14 @@ class Mock:
 
     def require_memory(self, address, size):
         assert any(at <= address <= at + len(pages) - size for at, pages in self.memory.items())
+
+    @function(POINTER(c_int), needs_context=False)
+    def cuDriverGetVersion(self, version):
+        version[0] = self.version
+
+    @function(c_int, POINTER(c_char_p), needs_context=False)
+    def cuGetErrorName(self, status, name):
+        name[0] = UNKNOWN_NAME if status == UNKNOWN else None
 
     @function(c_uint, needs_context=False)
     def cuInit(self, flags):
@@ -128,6 +145,8 @@ class Mock:
     def cuModuleLoadData(self, module, image):
         start = ctypes.string_at(image, 64)
         is_cubin = start.startswith(b"\x7fELF")  # whose flags start with its architecture
+        if is_cubin and not self.takes_cubins:
+            return NO_BINARY
         self.image = f"sm_{start[48]}" if is_cubin else ctypes.string_at(image).split()[-1].decode()
         self.create(module, "module", {})
 
@@ -184,11 +203,18 @@ class Mock:
 
     def launch(self, handle, sizes, parameters, extra):
         function, (blocks, *sizes) = self.function_of(handle), sizes
-        kernel = self.emulator._kernels[position := list(self.parameters).index(function["name"])]
+        kernel = self.kernels[function["name"]]
         assert sizes == [1, 1, kernel.threads, 1, 1, kernel.shared_bytes] and blocks and not extra
         assert kernel.shared_bytes <= function["shared"]
-        words = tuple(parameters[i][0] for i in range(self.parameters[kernel.name]))
-        return lambda: self.emulator.run(Launch(position, blocks, words))
+        count = self.parameters[kernel.name]
+        words = (c_int64 * count)(*(parameters[i][0] for i in range(count)))
+
+        def work():
+            code = find_kernel(self.twin._engine._model, kernel.name.encode())
+            fault = emulate(code, words, blocks, kernel.threads, kernel.shared_bytes)
+            assert not fault, fault
+
+        return work
 
     @function(POINTER(Handle), c_uint)
     def cuGraphCreate(self, graph, flags):
@@ -238,14 +264,21 @@ CALLBACKS = {
     name: type(lambda *arguments, name=name: Mock.active.dispatch(name, *arguments))
     for name, (type, _) in SIGNATURES.items()
 }
-FIND = ctypes.CFUNCTYPE(c_void_p, c_char_p)(
-    lambda name: ctypes.cast(CALLBACKS.get(name.decode()), c_void_p).value
-)
+
+
+@ctypes.CFUNCTYPE(c_void_p, c_char_p)
+def find(name):
+    if name.decode() != Mock.active.lacking:
+        return ctypes.cast(CALLBACKS[name.decode()], c_void_p).value
 
 
 def install(folder):
     """Loads a libcuda.so.1 whose functions are those of `Mock.active`."""
-    source, library = Path(__file__).with_name("mock_libcuda.c"), folder / "libcuda.so.1"
-    command = ["cc", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", source, "-o", library]
-    subprocess.run(command, check=True)
-    c_void_p.in_dll(ctypes.CDLL(library), "find").value = ctypes.cast(FIND, c_void_p).value
+    source, built = Path(__file__).with_name("mock_libcuda.cpp"), folder / "libcuda.so.1"
+    headers = (
+        Path(pir.runtime.__path__[0], "native"),
+        Path(*nvidia.cuda_runtime.__path__, "include"),
+    )
+    command = ["c++", "-std=c++17", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-o", built]
+    subprocess.run([*command, *(f"-I{each}" for each in headers), source], check=True)
+    c_void_p.in_dll(ctypes.CDLL(built), "find").value = ctypes.cast(find, c_void_p).value

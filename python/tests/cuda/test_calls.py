@@ -1,5 +1,8 @@
 """Calls of a model for a GPU, under emulation."""
 
+import copy
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,8 +10,7 @@ from hypothesis import strategies as st
 
 import pir
 from pir.runtime import Model
-from pir.runtime.gpu.emulator import Emulator
-from pir.runtime.gpu.memory import Arena
+from pir.runtime.gpu import dlpack
 
 LOOKUP = """
 !x = tensor<?x4xf32>
@@ -17,6 +19,16 @@ func.func @main(%x: !x, %rows: !i) -> (!x, !x, !x) {
   %picked = pd.index_select %x, %rows {axis = 0} : !x, !i -> !x loc("lookup")
   %r = pd.exp %picked : !x -> !x
   return %r, %r, %x : !x, !x, !x
+}"""
+# The host sees no data here, since no input is an output.
+REPEATABLE = """
+!x = tensor<?x4xf32>
+!i = tensor<?xi64>
+func.func @main(%x: !x, %rows: !i) -> (!x, !x, tensor<2xi64>) {
+  %picked = pd.index_select %x, %rows {axis = 0} : !x, !i -> !x loc("lookup")
+  %r = pd.exp %picked : !x -> !x
+  %shape = pd.shape64 %x : !x -> tensor<2xi64>
+  return %r, %r, %shape : !x, !x, tensor<2xi64>
 }"""
 MIXED = """
 !m = tensor<?x2x2xf32>
@@ -54,6 +66,12 @@ def lookup(parse):
 
 
 @pytest.fixture(scope="module")
+def repeatable(parse):
+    """Gives a model that has made no call yet."""
+    return partial(Model, pir.compile(parse(REPEATABLE), "cuda:emulate")._artifact)
+
+
+@pytest.fixture(scope="module")
 def loop(parse):
     return pir.compile(parse(LOOP), "cuda:emulate")
 
@@ -61,7 +79,7 @@ def loop(parse):
 class Lent:
     """Passes a NumPy array off as one on the emulated GPU."""
 
-    def __init__(self, array, device=Emulator.dlpack_device):
+    def __init__(self, array, device=dlpack.EMULATED):
         self.array, self.device = array, device
 
     def __dlpack_device__(self):
@@ -71,11 +89,13 @@ class Lent:
         return self.array.__dlpack__()
 
 
-def test_a_kernels_failure_names_its_layer_and_leaves_no_trace(lookup):
-    for _ in range(3):  # the last ones are replays
+def test_a_kernels_failure_names_its_layer_and_leaves_no_trace(repeatable):
+    model = repeatable()
+    for _ in range(3):
         with pytest.raises(pir.Error, match=r"^an index is out of range \(in lookup\)$"):
-            lookup(X, [0, 3])
-        np.testing.assert_allclose(lookup(X, [2, 0])[0], np.exp(X[[2, 0]]), 1e-6)
+            model(X, [0, 3])
+        np.testing.assert_allclose(model(X, [2, 0])[0], np.exp(X[[2, 0]]), 1e-6)
+    assert model._gpu.state().replays == 2
 
 
 def test_work_without_a_gpu_kernel_is_explained(parse, tmp_path):
@@ -92,10 +112,19 @@ def test_work_without_a_gpu_kernel_is_explained(parse, tmp_path):
         np.testing.assert_allclose(model(*model.to_device(x, y))[0].numpy(), expected, 1e-5)
 
 
+def test_a_call_whose_sizes_repeat_is_one_graph(repeatable):
+    model = repeatable()
+    model(X, [0, 1])
+    launches = model._gpu.state().launches
+    np.testing.assert_allclose(model(-X, [2, 1])[0], np.exp(-X[[2, 1]]), 1e-6)
+    assert (model._gpu.state().launches, model._gpu.state().replays) == (launches, 1)
+
+
 def test_what_depends_on_data_is_never_replayed(loop):
     for limit in (9, 9, 30, 0):
         expected = np.float32([1, 2]) * max(-(-limit // 2), 1)
         np.testing.assert_array_equal(loop(np.float32([1, 2]), np.float32(limit))[0], expected)
+    assert loop._gpu.state().replays == 0
 
 
 def test_an_endless_loop_meets_the_timeout(loop):
@@ -140,14 +169,25 @@ def test_results_on_the_gpu_are_the_callers_own(lookup):
             np.testing.assert_allclose(found.numpy(), expected, 1e-6)
 
 
-def test_numpy_reads_our_capsules(lookup, monkeypatch):
+def test_numpy_reads_our_capsules(lookup):
     (result, *_) = lookup(Lent(X.copy()), [0, 1])
-    monkeypatch.setattr(Emulator, "dlpack_device", (1, 0))
+    result._device = 1, 0
     shared = np.from_dlpack(result)
     del result
-    monkeypatch.undo()
     lookup(Lent(-X), [0, 1])
     np.testing.assert_allclose(shared, np.exp(X[:2]), 1e-6, strict=True)
+
+
+def test_numpy_copies_a_device_array(lookup):
+    x, _ = lookup.to_device(X, [0])
+    np.testing.assert_array_equal(np.asarray(x), X, strict=True)
+    np.testing.assert_array_equal(np.array([x, x], "f8"), np.float64([X, X]), strict=True)
+    with pytest.raises(ValueError, match="only have a copy"):
+        np.asarray(x, copy=False)
+    with pytest.raises(TypeError, match="cannot be copied"):
+        copy.copy(x)
+    with pytest.raises(pir.Error, match="'arg1' has dtype float32, but the model takes int64"):
+        lookup(x, x)
 
 
 def test_inputs_by_dlpack(lookup):
@@ -184,22 +224,23 @@ def test_fusions_can_be_checked_against_the_plain_path(parse):
     np.testing.assert_allclose(found, np.exp(X[1:2]), 1e-6)
 
 
+CALLS = st.tuples(
+    st.sampled_from([0, 3, 70, 140_000]),  # the rows of x, which may outgrow the arena
+    st.sampled_from(["host", "gpu", "kept on the gpu", "release"]),
+)
+
+
 @settings(derandomize=True, max_examples=25, deadline=None)
-@given(st.lists(st.integers(-4, 3 << 20) | st.integers(-4, 600), max_size=24))
-def test_the_arenas_blocks_never_overlap_and_it_stops_growing(steps):
-    """A negative step releases a block."""
-    driver = Emulator([], None)
-    driver.forget = lambda *_: None
-    arena, settled = Arena(driver, 1 << 40), []
-    for _ in range(5):
-        live = []
-        for step in steps:
-            if step >= 0:
-                start = arena.allocate(step)
-                assert all(start + step <= at or at + size <= start for at, size in live)
-                assert any(0 <= start - r.address <= r.size - step for r in arena.regions)
-                live.append((start, max(step, 1)))
-            elif live:
-                arena.release(live.pop(step % len(live))[0])
-        settled.append(arena.reset())
-    assert settled[-1]
+@given(st.lists(CALLS, min_size=4, max_size=12))
+def test_no_order_of_calls_mixes_up_their_memory(repeatable, calls):
+    model, kept, generator = repeatable(), [], np.random.default_rng(0)
+    for size, kind in calls:
+        if kind == "release":
+            model.release_memory()
+        x, rows = generator.random((size, 4), "f4"), generator.permutation(size)[:50]
+        outputs = model(*(model.to_device(x, rows) if "gpu" in kind else (x, rows)))
+        kept.append((outputs, [np.exp(x[rows])] * 2 + [np.array(x.shape)]))
+        for found, expected in (pair for each in kept for pair in zip(*each, strict=True)):
+            assert np.shape(found) == expected.shape and np.allclose(found, expected, 1e-6)
+        if kind != "kept on the gpu":
+            del kept[-1], outputs, found

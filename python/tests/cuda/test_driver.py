@@ -1,10 +1,11 @@
-"""The runtime on the real `cuda-bindings`, under which a mock stands in for the driver."""
+"""The runtime's calls of NVIDIA's driver, for which a mock stands in."""
 
 import gc
 import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,10 @@ import pytest
 import pir
 from pir.driver.compiler import build_artifact
 from pir.runtime import Model, pirx
-from pir.runtime.gpu.dlpack import DeviceArray
 
-from .mock_driver import NO_DEVICE, SIGNATURES, Mock, install
+from ..c_api import client
+from . import mock_driver
+from .mock_driver import SIGNATURES, Mock, install
 
 PROGRAM = """
 !x = tensor<?x80xf32>
@@ -43,8 +45,8 @@ def built(parse, tmp_path_factory):
 @pytest.fixture
 def driver(built):
     path, twin = built
-    Mock.active = mock = Mock(twin._gpu._driver, pirx.read(path).weights[-1].tobytes().decode())
-    mock.load = lambda: pir.runtime.load(path)
+    Mock.active = mock = Mock(twin, pirx.read(path).weights[-1].tobytes().decode())
+    mock.path, mock.load = path, lambda: pir.runtime.load(path)
     yield mock
     gc.collect()
     assert not mock.complaints
@@ -71,10 +73,14 @@ def test_repeated_sizes_replay_a_graph_and_everything_is_freed(driver):
     assert not driver.objects and not driver.memory
 
 
-def test_any_thread_may_call(driver):
-    model = driver.load()
+@pytest.mark.parametrize("load", [pir.runtime.load, client.Model], ids=["Python", "C"])
+def test_any_thread_may_call(load, driver):
+    model = load(driver.path)
     with ThreadPoolExecutor(3) as pool:
-        list(pool.map(lambda seed: check(model, 3 + seed % 2, seed), range(9)))
+        list(pool.map(partial(check, model), [3, 4] * 5, range(10)))
+    assert "cuGraphLaunch" in driver.calls
+    del model
+    assert not driver.objects and not driver.memory
 
 
 def test_results_stay_on_the_gpu_if_the_inputs_are_there(driver):
@@ -97,16 +103,59 @@ def test_each_gpu_gets_its_machine_code_or_else_ptx(capability, image, driver):
     assert driver.image == image
 
 
-def test_an_old_gpu_is_refused(driver):
-    driver.capability = 7, 5
-    with pytest.raises(pir.Error, match="needs a GPU of sm_80 or later, but this is sm_75"):
-        driver.load()
+def test_machine_code_that_the_driver_refuses_gives_way_to_ptx(driver):
+    driver.capability, driver.takes_cubins = (8, 7), False
+    check(driver.load())
+    assert driver.image == "}" and driver.calls.count("cuModuleLoadData") == 2
 
 
-def test_no_gpu(driver):
-    driver.failing, driver.failure = "cuInit", NO_DEVICE
-    with pytest.raises(pir.Error, match=r"model\.pirx: the NVIDIA driver finds no GPU"):
+@pytest.mark.parametrize(
+    "changes, message",
+    [
+        ({"capability": (7, 5)}, "the model needs a GPU of sm_80 or later, but this is sm_75"),
+        (
+            {"version": 11080, "lacking": "cuGraphAddKernelNode"},
+            "the NVIDIA driver is too old: it is for CUDA 11.8, but the model needs 12.0 or later",
+        ),
+        ({"lacking": "cuMemFree"}, "the NVIDIA driver lacks cuMemFree_v2"),
+        ({"lacking": "cuGetErrorName"}, "the NVIDIA driver lacks cuGetErrorName"),
+        ({"failing": "cuInit", "failure": mock_driver.NO_DEVICE}, "the NVIDIA driver finds no GPU"),
+        (
+            {"failing": "cuDriverGetVersion", "failure": mock_driver.STUB_LIBRARY},
+            "found no NVIDIA driver: libcuda.so.1 is the toolkit's stub",
+        ),
+        (
+            {"failing": "cuModuleLoadData", "failure": mock_driver.UNSUPPORTED_PTX},
+            "the NVIDIA driver is too old to compile the model's PTX",
+        ),
+    ],
+)
+def test_a_machine_that_cannot_run_the_model_is_told_why(changes, message, driver):
+    vars(driver).update(changes)
+    with pytest.raises(pir.Error, match=rf"model\.pirx: {message}$"):
         driver.load()
+    with pytest.raises(client.Failure, match=message) as caught:
+        client.Model(driver.path)
+    assert caught.value.kind == client.UNSUPPORTED and not driver.objects
+
+
+def test_c_can_tell_a_failure_of_the_driver_from_others(driver):
+    model = client.Model(driver.path)
+    with pytest.raises(client.Failure, match="index is out of range") as wrong_index:
+        model(W, np.array([80]))
+    driver.failing, driver.failure = "cuLaunchKernel", 700
+    with pytest.raises(client.Failure, match="cuLaunchKernel failed with error 700") as fault:
+        check(model)
+    assert (wrong_index.value.kind, fault.value.kind) == (client.RUN, client.GPU)
+
+
+def test_the_arena_stops_growing(driver):
+    model = driver.load()
+    for turn in range(3):
+        driver.calls.clear()
+        for rows in (6000, 10, 20_000, 9000):
+            model(np.zeros((rows + turn, 80), "f4"), [0])
+    assert "cuLaunchKernel" in driver.calls and "cuMemAlloc" not in driver.calls
 
 
 def test_no_memory_leaves_the_model_usable(driver):
@@ -137,49 +186,49 @@ def test_the_arena_makes_way_for_a_copy_to_the_gpu(driver):
     model.to_device(np.ones((5000, 80), "f4"), [0])
 
 
-def test_much_shared_memory_is_asked_for(driver, built):
-    artifact = pirx.read(built[0])
-    object.__setattr__(artifact.gpu.kernels[0], "shared_bytes", 70_000)
-    model = Model(artifact)
-    assert driver.function_of(int(model._gpu._driver._functions[0]))["shared"] == 70_000
+def with_much_shared_memory(driver):
+    artifact = pirx.read(driver.path)
+    object.__setattr__(first := artifact.gpu.kernels[0], "shared_bytes", 70_000)
+    driver.kernels[first.name] = first
+    return Model(artifact)
+
+
+def test_much_shared_memory_is_asked_for(driver):
+    check(with_much_shared_memory(driver))
+    assert driver.calls.count("cuFuncSetAttribute") == 1
 
 
 def shifted(array):
-    """A view that is not aligned, and so has to be copied."""
-    return DeviceArray(array._driver, array._address + 4, array.shape, array.dtype, lambda _: None)
+    """Moves it to where it is not aligned, and so has to be copied."""
+    array._address += 4
+    return array
 
 
-CLEAN_UP = r"Release|Destroy|Unload|Free|Pop"
+CLEAN_UP = r"Release|Destroy|Unload|Free|Pop|ErrorName"
 
 
 @pytest.mark.parametrize("name", [n for n in SIGNATURES if not re.search(CLEAN_UP, n)])
-def test_every_failure_is_reported(name, driver, monkeypatch):
-    monkeypatch.setattr("pir.runtime.gpu.cuda._DEFAULT_SHARED_BYTES", 0)
+def test_every_failure_is_reported(name, driver):
     driver.failing = name
-    with pytest.raises(
-        pir.Error, match=f"{name.removesuffix('WithFlags')} failed with CUDA_ERROR_UNK"
-    ):
-        model = driver.load()
-        inputs = model.to_device(np.ones((2, 80), "f4"), [1, 0])
-        model(shifted(inputs[0]), inputs[1])
+    with pytest.raises(pir.Error, match=f"{name} failed with CUDA_ERROR_UNKNOWN"):
+        model = with_much_shared_memory(driver)
+        x, rows = np.ones((2, 80), "f4"), [1, 0]
+        model(shifted(model.to_device(x, rows)[0]), rows)
+        inputs = model.to_device(x, rows)
         for _ in range(2):
             model(*inputs)[0].__dlpack__()
             check(model)
     driver.queues.clear()  # as after a real fault
 
 
-def test_without_a_driver_or_the_bindings(built):
+@pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="this machine has a driver")
+def test_without_a_driver(built):
     script = """
 import sys, pir
-for _ in range(2):
-    try:
-        pir.runtime.load(sys.argv[1])
-    except pir.Error as error:
-        print(error)
-    sys.modules["cuda.bindings"] = None
+try:
+    pir.runtime.load(sys.argv[1])
+except pir.Error as error:
+    print(error)
 assert "mlir" not in sys.modules"""
-    command = [sys.executable, "-c", script, built[0]]
-    *without_driver, without_bindings = subprocess.check_output(command, text=True).splitlines()
-    assert without_bindings.endswith("`pip install cuda-bindings`")
-    if not Path("/dev/nvidiactl").exists():
-        assert re.search("found no NVIDIA driver|finds no GPU", without_driver[0])
+    printed = subprocess.check_output([sys.executable, "-c", script, built[0]], text=True)
+    assert re.search("found no NVIDIA driver|finds no GPU", printed)

@@ -19,7 +19,7 @@ from pir.ir.context import session
 from pir.ir.passes import run_pipeline
 
 LOAD, LOAD_TRANSPOSED, MMA_F16, MMA_BF16, MMA_TF32 = range(1, 6)
-SHIM = """#include "warp.cpp"
+SHIM = """#include "gpu/warp.cpp"
 extern "C" void run(int op, uint32_t (*all)[10]) {
   uint32_t *registers[32];
   for (int lane = 0; lane < 32; ++lane) registers[lane] = all[lane];

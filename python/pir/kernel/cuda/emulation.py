@@ -1,4 +1,4 @@
-"""Lowers `gpu.func`s for the CPU, against `pir/runtime/native/emulator.h`.
+"""Lowers `gpu.func`s for the CPU, against `pir/runtime/native/gpu/emulator.h`.
 
 A kernel stays the code of one thread. Only the ops that a CPU lacks become calls, and each access
 to memory gets a check.
@@ -21,7 +21,7 @@ from pir.kernel.cuda.gpu_module import BYTES, SHARED_MEMORY
 from pir.kernel.cuda.instructions import SHARED
 from pir.runtime import headers
 
-_FIELDS = headers.field_names("emulator.h", "PirEmulator")
+_FIELDS = headers.field_names("gpu/emulator.h", "PirEmulator")
 _COLLECTIVES = (  # the attribute that stands for each `PirCollectiveOp`
     *("#gpu<shuffle_mode xor>", "#nvvm.mma_layout<row>", "#nvvm.mma_layout<col>"),
     *("#nvvm.mma_type<f16>", "#nvvm.mma_type<bf16>", "#nvvm.mma_type<tf32>"),

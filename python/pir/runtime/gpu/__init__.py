@@ -1,1 +1,1 @@
-"""The GPU's side of a call, on NVIDIA's driver or on the emulator."""
+"""Python's side of a model for a GPU. `native/gpu/` does the work."""

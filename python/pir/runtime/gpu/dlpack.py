@@ -2,7 +2,6 @@
 
 import ctypes
 import math
-from collections.abc import Callable
 from ctypes import POINTER, c_char_p, c_int, c_int32, c_int64, c_uint8, c_uint16, c_void_p
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,10 @@ import numpy as np
 
 from pir.errors import Error
 from pir.runtime.artifact import DTYPES, Input
-from pir.runtime.gpu.driver import Copy, Driver
+from pir.runtime.binding import array_interface, library
+
+# DLPack's devices. Nothing may take the emulator's arrays for those of a real GPU.
+CUDA, EMULATED = (2, 0), (12, 0)
 
 _NAME = b"dltensor"
 _HOSTS = (1, 3)  # the devices for plain and for pinned memory
@@ -48,27 +50,32 @@ def _element_type(dtype: str) -> tuple[int, int, int]:
 
 @dataclass(frozen=True)
 class Borrowed:
-    """An input on the GPU. The capsule keeps it alive."""
+    """An input on the GPU. The owner keeps it alive."""
 
     address: int
     shape: tuple[int, ...]
     dtype: np.dtype
     nbytes: int
-    capsule: object
+    owner: object
 
 
-def borrow(driver: Driver, spec: Input, value: Any) -> Any:
-    """A `Borrowed` if the value is on a GPU, and otherwise the value itself."""
+def borrow(spec: Input, value: Any, device: tuple[int, int], stream: int | None) -> Any:
+    """A `Borrowed` if the value is on a GPU, and otherwise the value itself.
+
+    Work on the `stream` will wait for what the value's library has queued.
+    """
     if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack_device__"):
         return value
+    if isinstance(value, DeviceArray) and (value._device, value.dtype) == (device, spec.dtype):
+        return _borrowed(spec, value._address, value.shape, value)  # our calls leave nothing queued
     subject = f"input {spec.name!r}"
     try:
         kind, number = value.__dlpack_device__()  # Paddle gives the host no number
         if kind in _HOSTS:
             return value
-        if (device := (int(kind), int(number))) != driver.dlpack_device:
-            raise Error(f"{subject} is on the DLPack device {device}, not {driver.dlpack_device}")
-        capsule = value.__dlpack__(stream=driver.dlpack_stream)
+        if (own := (int(kind), int(number))) != device:
+            raise Error(f"{subject} is on the DLPack device {own}, not {device}")
+        capsule = value.__dlpack__(stream=stream)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise Error(f"{subject} cannot be shared by DLPack: {error}") from error
     if not _is_capsule(capsule, _NAME):
@@ -80,9 +87,12 @@ def borrow(driver: Driver, spec: Input, value: Any) -> Any:
     shape = tuple(tensor.shape[: tensor.rank])
     if tensor.strides and not _is_contiguous(shape, tensor.strides[: tensor.rank]):
         raise Error(f"{subject} is on the GPU, where it must be contiguous")
-    address = (tensor.data or 0) + tensor.byte_offset
+    return _borrowed(spec, (tensor.data or 0) + tensor.byte_offset, shape, capsule)
+
+
+def _borrowed(spec: Input, address: int, shape: tuple[int, ...], owner: object) -> Borrowed:
     dtype = DTYPES[spec.dtype]
-    return Borrowed(address, shape, dtype, math.prod(shape) * dtype.itemsize, capsule)
+    return Borrowed(address, shape, dtype, math.prod(shape) * dtype.itemsize, owner)
 
 
 def _is_contiguous(shape: tuple[int, ...], strides: list[int]) -> bool:
@@ -93,38 +103,33 @@ def _is_contiguous(shape: tuple[int, ...], strides: list[int]) -> bool:
 class DeviceArray:
     """A finished tensor on the GPU, for `torch.from_dlpack` and the like, or for another call."""
 
+    _free = library.pir_host_free_array
+
     def __init__(
-        self,
-        driver: Driver,
-        address: int,
-        shape: tuple[int, ...],
-        dtype: str,
-        give_back: Callable[[bool], None],
+        self, memory: int | None, device: tuple[int, int], shape: tuple[int, ...], dtype: str
     ) -> None:
-        self.shape, self.dtype = shape, dtype
-        self._driver, self._address, self._give_back = driver, address, give_back
-        self._was_exported = False  # for use on a stream other than ours
+        """It takes over `memory`, which is a `PirGpuArray`."""
+        self._memory, self._device, self.shape, self.dtype = memory, device, shape, dtype
+        self._address = library.pir_host_array_address(memory)
 
     def __del__(self) -> None:
-        self._give_back(self._was_exported)
+        self._free(self._memory)
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a DeviceArray cannot be copied or pickled; see its numpy()")
 
     def numpy(self) -> np.ndarray:
         array = np.empty(self.shape, DTYPES[self.dtype])
-        with self._driver.current():
-            if self._was_exported:
-                self._driver.wait_for_all_streams()
-            self._driver.download(array.ctypes.data, self._address, array.nbytes)
+        library.pir_host_download(self._memory, array.ctypes.data, array.nbytes)
         return array
 
-    def _copy_into(self, target: np.ndarray | Borrowed) -> None:
-        """Starts the copy. The driver must be current."""
-        if isinstance(target, np.ndarray):
-            self._driver.download(target.ctypes.data, self._address, target.nbytes)
-        elif target.nbytes:
-            self._driver.run(Copy(target.address, self._address, target.nbytes))
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if copy is False:
+            raise ValueError("a DeviceArray is on the GPU, so NumPy can only have a copy of it")
+        return np.asarray(self.numpy(), dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return self._driver.dlpack_device
+        return self._device
 
     def __dlpack__(
         self,
@@ -137,7 +142,7 @@ class DeviceArray:
         """NumPy makes the capsule, since a deleter written in Python is not safe everywhere."""
         if copy or dl_device not in (None, self.__dlpack_device__()):
             raise BufferError("a DeviceArray can only be shared as it is; see its numpy()")
-        self._was_exported |= stream is None or stream != self._driver.dlpack_stream
+        library.pir_host_share_array(self._memory)
         capsule = np.asarray(_AsIfOnHost(self)).__dlpack__()
         tensor = _ManagedTensor.from_address(_open_capsule(capsule, _NAME))
         tensor.device[:] = self.__dlpack_device__()
@@ -153,9 +158,5 @@ class _AsIfOnHost:
 
     def __init__(self, owner: DeviceArray) -> None:
         self._owner = owner
-        self.__array_interface__ = {
-            "version": 3,
-            "data": (owner._address, False),
-            "typestr": DTYPES[owner.dtype].str,
-            "shape": owner.shape,
-        }
+        dtype, shape = DTYPES[owner.dtype], owner.shape
+        self.__array_interface__ = array_interface(owner._address, dtype, shape, is_writable=True)

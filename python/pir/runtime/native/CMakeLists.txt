@@ -16,9 +16,11 @@ find_path(PIR_JSON_INCLUDE_DIR nlohmann/json.hpp HINTS ${json_from_pip} REQUIRED
 
 # Most of the time would go to reading the same headers again, so all is one translation unit.
 add_library(pir SHARED
-  arena.cpp checksum.cpp error.cpp file.cpp header.cpp hosting.cpp imports.c keys.cpp library.cpp
-  lock.cpp model.cpp output_pool.cpp pages.cpp pir.cpp resources.cpp session.cpp signature.cpp
-  thread_pool.cpp variants.cpp weights.cpp ${emulator})
+  arena.cpp checksum.cpp error.cpp file.cpp header.cpp holes.cpp hosting.cpp imports.c keys.cpp
+  library.cpp lock.cpp model.cpp output_pool.cpp pages.cpp pir.cpp resources.cpp session.cpp
+  signature.cpp thread_pool.cpp variants.cpp weights.cpp
+  gpu/arena.cpp gpu/call.cpp gpu/cuda_context.cpp gpu/cuda_driver.cpp gpu/device.cpp
+  gpu/emulated_driver.cpp gpu/pool.cpp gpu/recording.cpp gpu/runner.cpp ${emulator})
 set_target_properties(pir PROPERTIES
   CXX_STANDARD 17
   CXX_STANDARD_REQUIRED ON

@@ -16,6 +16,12 @@ typedef void (*PirKernel)(PirCall *, const int64_t *arguments);
 typedef void (*PirTask)(PirCall *, const int64_t *arguments, int64_t begin, int64_t end,
                         void *scratch);
 
+/* Of the widest load on a GPU, to which kernels take tensors to be aligned. */
+#define PIR_VECTOR_BYTES 16
+/* A GPU kernel's arguments follow the address of a word and the label of its launch. The first
+ * kernel to fail writes there that label and, in so many bits below it, its check + 1. */
+#define PIR_FAILURE_CHECK_BITS 32
+
 /* What a model asks of a GPU, with the words that each request takes. Addresses are the GPU's,
  * but for the host's side of a copy. Work on the GPU happens in the order of the requests. */
 typedef enum {
@@ -84,7 +90,7 @@ struct PirCall {
 
 /* The symbol `pir_main`. `shapes` holds every size of every input, in order. Returns `status`.
  * An input that the model updates must be writable, and overlap no other input. A model for a GPU
- * writes into no input: the new values are further outputs, which its caller copies. */
+ * writes into no input: the new values are further outputs, which the runtime copies. */
 typedef int64_t (*PirMain)(PirCall *, const void *const *inputs, const int64_t *shapes,
                            const void *const *weights);
 

@@ -19,12 +19,6 @@ size_t padded(size_t bytes) {
   return round_up(std::max<size_t>(bytes, 1), kAlignment);
 }
 
-template <class Span> auto first_from(std::vector<Span> &spans, const void *address) {
-  return std::partition_point(spans.begin(), spans.end(), [&](const Span &span) {
-    return reinterpret_cast<uintptr_t>(span.data) < reinterpret_cast<uintptr_t>(address);
-  });
-}
-
 // Addresses cost nothing unless they are limited, as by `ulimit -v`. Then the arena starts small.
 size_t first_region_bytes() {
   rlimit addresses;
@@ -40,16 +34,13 @@ char *Arena::allocate(size_t bytes) {
   if (bytes > limit_)
     throw OverLimit();
   bytes = padded(bytes);
-  auto hole = best_hole(bytes);
-  if (hole == holes_.end()) {
+  // The untouched end of a region is the largest hole, and so the last resort.
+  char *data = holes_.take(bytes);
+  if (!data) {
     add_region(bytes);
-    hole = best_hole(bytes);
+    data = holes_.take(bytes);
   }
-  char *data = hole->data;
   reach(data + bytes);
-  *hole = {data + bytes, hole->bytes - bytes};
-  if (hole->bytes == 0)
-    holes_.erase(hole);
   blocks_.insert(first_from(blocks_, data), {data, bytes, 1, false});
   // There is a hole at most before each block and at each region's end: `release` needs no memory.
   holes_.reserve(blocks_.capacity() + regions_.size());
@@ -114,7 +105,7 @@ void Arena::release(const void *data) {
     output_pool::give_back(block->data);
     charged_ -= block->bytes;
   } else if (!block->is_borrowed) {
-    add_hole({block->data, block->bytes});
+    holes_.add(block->data, block->bytes);
   }
   blocks_.erase(block);
 }
@@ -145,7 +136,7 @@ void Arena::reset() {
   }
   for (Region &region : regions_) {
     region.reached = 0;
-    add_hole({region.pages.data(), region.pages.size() - kAlignment});
+    holes_.add(region.pages.data(), region.pages.size() - kAlignment);
   }
 }
 
@@ -154,16 +145,6 @@ std::vector<Arena::Block>::iterator Arena::find(const void *data) {
   return block != blocks_.end() && block->data == data ? block : blocks_.end();
 }
 
-// The tightest fit. The untouched end of a region is the largest hole, and so the last resort.
-std::vector<Arena::Hole>::iterator Arena::best_hole(size_t bytes) {
-  auto best = holes_.end();
-  for (auto hole = holes_.begin(); hole != holes_.end(); ++hole)
-    if (hole->bytes >= bytes && (best == holes_.end() || hole->bytes < best->bytes))
-      best = hole;
-  return best;
-}
-
-// The last bytes of a region stay unused, so that its holes never touch another's.
 void Arena::add_region(size_t bytes) {
   size_t least = bytes + kAlignment;
   try {
@@ -173,7 +154,7 @@ void Arena::add_region(size_t bytes) {
     regions_.push_back({Pages(least), 0});
   }
   const Pages &pages = regions_.back().pages;
-  add_hole({pages.data(), pages.size() - kAlignment});
+  holes_.add(pages.data(), pages.size() - kAlignment);
 }
 
 // Cuts each region's last hole back to what this call has reached.
@@ -182,23 +163,7 @@ void Arena::drop_spare_addresses() {
   for (Region &region : regions_) {
     char *end = region.pages.data() + region.pages.size();
     if (size_t cut = region.pages.truncate(region.reached + kAlignment))
-      first_from(holes_, end)[-1].bytes -= cut;
-  }
-}
-
-void Arena::add_hole(Hole hole) {
-  auto next = first_from(holes_, hole.data);
-  bool joins_next = next != holes_.end() && hole.data + hole.bytes == next->data;
-  if (joins_next)
-    hole.bytes += next->bytes;
-  if (next != holes_.begin() && next[-1].data + next[-1].bytes == hole.data) {
-    next[-1].bytes += hole.bytes;
-    if (joins_next)
-      holes_.erase(next);
-  } else if (joins_next) {
-    *next = hole;
-  } else {
-    holes_.insert(next, hole);
+      holes_.cut_last_before(end, cut);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "holes.h"
 #include "pages.h"
 
 namespace pir {
@@ -46,25 +47,19 @@ private:
     bool is_output;
     bool is_borrowed = false;
   };
-  struct Hole {
-    char *data;
-    size_t bytes;
-  };
   struct Region {
     Pages pages;
     size_t reached; // by this call
   };
 
   std::vector<Block>::iterator find(const void *data);
-  std::vector<Hole>::iterator best_hole(size_t bytes);
   void add_region(size_t bytes);
   void drop_spare_addresses();
-  void add_hole(Hole hole);
   void reach(char *end);
   void charge(size_t bytes);
 
   std::vector<Block> blocks_; // by address
-  std::vector<Hole> holes_;   // by address; never adjacent
+  Holes holes_;
   std::vector<Region> regions_;
   size_t region_bytes_; // of addresses that the next region reserves, if it can
   Pages scratch_;

@@ -10,7 +10,7 @@
 namespace pir {
 
 struct Engine {
-  const std::vector<Header::Output> &outputs;
+  const std::vector<Header::Output> &results;
   const Header::Variant &variant;
   Library library;
   Weights weights;

@@ -91,19 +91,18 @@ Header::Input read_input(const Node &node) {
   return input;
 }
 
-std::vector<const Header::Input *> mark_updated(const Node &header,
-                                                std::vector<Header::Input> &inputs) {
+std::vector<size_t> mark_updated(const Node &header, std::vector<Header::Input> &inputs) {
   std::map<std::string_view, Header::Input *> by_name;
   for (Header::Input &input : inputs)
     if (!by_name.emplace(input.name, &input).second)
       refuse_header("two inputs have the same name");
   if (!header.find("updated"))
     return {};
-  return header["updated"].list([&](const Node &name) -> const Header::Input * {
+  return header["updated"].list([&](const Node &name) -> size_t {
     auto found = by_name.find(name.text());
     if (found == by_name.end() || std::exchange(found->second->is_updated, true))
       refuse_header("it updates an input twice, or one that it lacks");
-    return found->second;
+    return found->second - inputs.data();
   });
 }
 
@@ -172,14 +171,16 @@ bool is_architecture(const std::string &name) {
          name.find_first_not_of("0123456789", 3) == name.npos;
 }
 
-// Only Python uses this part, and takes it as it is.
-void check_gpu(const Node &node, const std::vector<Header::Variant> &variants) {
+Header::Gpu::Kernel read_kernel(const Node &node) {
+  node.with_only({"name", "threads", "shared_bytes", "can_fail"});
+  return {node["name"].text(), node["threads"].number(INT32_MAX),
+          node["shared_bytes"].number(INT32_MAX), node["can_fail"].flag()};
+}
+
+Header::Gpu read_gpu(const Node &node, const std::vector<Header::Variant> &variants) {
   node.with_only({"kernels", "images", "on_cpu"});
-  node["kernels"].for_each([](const Node &kernel) {
-    kernel.with_only({"name", "threads", "shared_bytes", "can_fail"});
-    kernel["name"].text(), kernel["threads"].number();
-    kernel["shared_bytes"].number(), kernel["can_fail"].flag();
-  });
+  Header::Gpu gpu{node["kernels"].list(read_kernel), {}};
+  // Only Python uses this part, and takes it as it is.
   node["on_cpu"].for_each([](const Node &op) {
     op.with_only({"op", "layers", "reason"});
     op["op"].text(), op["layers"].texts(), op["reason"].text();
@@ -188,14 +189,26 @@ void check_gpu(const Node &node, const std::vector<Header::Variant> &variants) {
     refuse_header("it has several variants, and is for a GPU");
   std::vector<std::string> images = node["images"].texts();
   if (images.empty())
-    return;
+    return gpu;
   bool are_distinct = std::set(images.begin(), images.end()).size() == images.size();
   if (images.size() < 2 || images.size() > variants[0].weights.size() || !are_distinct ||
       images.back() != "ptx" || !std::all_of(images.begin(), images.end() - 1, is_architecture))
     refuse_header("it does not hold the GPU code that it lists");
+  for (auto name = images.begin(); name != images.end() - 1; ++name)
+    gpu.architectures.push_back(std::stoi(name->substr(3)));
+  return gpu;
 }
 
 } // namespace
+
+std::string Header::Variant::message_of(size_t check) const {
+  return check < checks.size() ? checks[check] : text("the model's code failed its check ", check);
+}
+
+std::string Header::Variant::place(size_t label) const {
+  bool is_known = label < layers.size() && !layers[label].empty();
+  return is_known ? text(" (in ", listed(layers[label]), ")") : "";
+}
 
 Header::Header(std::string_view text, uint32_t version, size_t code_bytes,
                std::optional<size_t> weight_bytes) {
@@ -207,8 +220,8 @@ Header::Header(std::string_view text, uint32_t version, size_t code_bytes,
   inputs = header["inputs"].list(read_input);
   if ((takes_key = !inputs.empty() && is_key(inputs.back())))
     inputs.pop_back();
-  std::vector<const Input *> updated = mark_updated(header, inputs);
-  outputs = header["outputs"].list(read_output);
+  updated = mark_updated(header, inputs);
+  results = outputs = header["outputs"].list(read_output);
   header["metadata"].for_each_member(
       [&](const std::string &key, const Node &value) { metadata.emplace_back(key, value.text()); });
   if (std::optional<Node> source = header.find("source"))
@@ -231,10 +244,12 @@ Header::Header(std::string_view text, uint32_t version, size_t code_bytes,
   ranks = header.find("ranks") ? header["ranks"].number() : 1;
   if (int64_t rank = header.find("rank") ? header["rank"].number() : 0; rank >= ranks)
     refuse_header("there is no rank ", rank, " among ", ranks);
-  if ((uses_gpu = header.find("gpu").has_value())) {
-    check_gpu(header["gpu"], variants);
-    for (const Input *input : updated)
-      outputs.push_back({input->name, input->dtype, static_cast<int32_t>(input->shape.size()), {}});
+  if (header.find("gpu")) {
+    gpu = read_gpu(header["gpu"], variants);
+    for (size_t position : updated) {
+      const Input &input = inputs[position];
+      results.push_back({input.name, input.dtype, static_cast<int32_t>(input.shape.size()), {}});
+    }
   }
 }
 

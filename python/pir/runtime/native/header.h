@@ -53,6 +53,24 @@ struct Header {
     std::vector<WeightUse> weights;
     std::vector<std::string> checks;
     std::vector<std::vector<std::string>> layers; // of each launch
+
+    // That of a check, in which {0} and {1} stand for its two values.
+    std::string message_of(size_t check) const;
+    // What to add to the message of a launch that failed.
+    std::string place(size_t label) const;
+  };
+
+  struct Gpu {
+    struct Kernel {
+      std::string name;
+      int64_t threads, shared_bytes;
+      bool can_fail;
+    };
+    std::vector<Kernel> kernels;
+    std::vector<int> architectures; // 80 for sm_80. Without any, the kernels are emulated
+
+    // The last weights are machine code for each architecture, and then PTX.
+    size_t image_count() const { return architectures.empty() ? 0 : architectures.size() + 1; }
   };
 
   // Throws unless the text is well formed, and describes just so many bytes of code and of weights.
@@ -64,12 +82,14 @@ struct Header {
 
   std::vector<Input> inputs;   // without the key for random ops,
   bool takes_key = false;      // which comes after them
-  std::vector<Output> outputs; // on a GPU, also the new values of updated inputs
+  std::vector<size_t> updated; // the positions of the inputs that a call writes into
+  std::vector<Output> outputs;
+  std::vector<Output> results; // of the code: on a GPU, the new values of `updated` follow
   std::vector<std::pair<std::string, std::string>> metadata;
   std::vector<Weight> weights;
   std::vector<Variant> variants; // the best one first
   int64_t ranks = 1;
-  bool uses_gpu = false;
+  std::optional<Gpu> gpu;
 };
 
 } // namespace pir

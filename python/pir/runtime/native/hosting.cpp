@@ -71,6 +71,22 @@ PirError *pir_host_run(PirModel *model, const PirTensor *inputs, size_t input_co
   return guarded([&] { model->run(inputs, input_count, outputs, output_count, *hooks); });
 }
 
+void pir_host_gpu_state(PirModel *model, PirGpuState *state) { *state = model->gpu().state(); }
+
+PirError *pir_host_upload(PirModel *model, const void *data, size_t bytes, PirGpuArray **array) {
+  return guarded([&] { *array = model->gpu().upload(data, bytes).release(); });
+}
+
+PirError *pir_host_download(PirGpuArray *array, void *data, size_t bytes) {
+  return guarded([&] { array->download(data, bytes); });
+}
+
+void *pir_host_array_address(PirGpuArray *array) { return array->block().memory.address(); }
+
+void pir_host_share_array(PirGpuArray *array) { array->block().is_shared = true; }
+
+void pir_host_free_array(PirGpuArray *array) { delete array; }
+
 const char *pir_host_cpu_feature(size_t index) {
   return index < cpu_features().size() ? cpu_features()[index] : nullptr;
 }

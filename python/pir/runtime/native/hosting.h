@@ -36,12 +36,12 @@ const char *pir_host_failed_download(const char *start, size_t bytes);
 /* Does the `collective` service of `abi.h`, given its arguments. Non-zero fails the call. */
 typedef int (*PirCollective)(const int64_t *arguments);
 
-/* It takes `threads` as given, and may be for a GPU or sharded. `collective` may be null. */
+/* It takes `threads` as given, and may be sharded. `collective` may be null. */
 PirError *pir_host_create_model(PirFile *file, const PirOptions *options, PirCollective collective,
                                 PirModel **model);
 /* Which of the file's variants it runs. */
 size_t pir_host_variant(const PirModel *model);
-/* The address of a symbol in the model's code, or null. */
+/* The address of a symbol in the model's code, or null. Tests find emulated kernels with it. */
 void *pir_host_find(PirModel *model, const char *symbol);
 
 /* The checks of `pir_run`. Those of dtypes and shapes need no `data`. */
@@ -55,25 +55,36 @@ typedef struct {
   int64_t count, operations, bytes;
 } PirTiming;
 
-typedef struct {
-  int64_t request, count; /* as `device` in abi.h takes them */
-  const int64_t *words;
-  int64_t label; /* of the launch in progress, or -1 */
-  int64_t result;
-} PirDeviceMessage;
+/* A tensor's memory on the GPU. It may outlive its model. */
+typedef struct PirGpuArray PirGpuArray;
 
-/* Each may be null. The functions run on the calling thread, and non-zero fails the call. */
+/* Each may be null. The function runs on the calling thread, and non-zero fails the call. */
 typedef struct {
   PirTiming *timings;       /* one for each launch */
   int (*interrupted)(void); /* asked now and then during a long call */
-  /* With a device, the inputs must have been checked already, and only their shapes are read. An
-   * output that it holds has no `data`, and no output is squeezed. */
-  int (*device)(PirDeviceMessage *);
-  const int64_t *key; /* in place of the next that the model would draw */
+  const int64_t *key;       /* in place of the next that the model would draw */
+  const char *is_on_gpu;    /* for each input, whether its `data` is an address there */
+  /* If any input is, each output gets one of these in place of `data`, even if the call fails. */
+  PirGpuArray **arrays;
 } PirHooks;
 
 PirError *pir_host_run(PirModel *model, const PirTensor *inputs, size_t input_count,
                        PirTensor *outputs, size_t output_count, const PirHooks *hooks);
+
+typedef struct {
+  void *stream;     /* the model's `CUstream`, or null under emulation */
+  int64_t launches; /* kernels that it has started one by one */
+  int64_t replays;  /* calls that were one graph */
+} PirGpuState;
+
+/* These two are only for models for a GPU. */
+void pir_host_gpu_state(PirModel *model, PirGpuState *state);
+PirError *pir_host_upload(PirModel *model, const void *data, size_t bytes, PirGpuArray **array);
+PirError *pir_host_download(PirGpuArray *array, void *data, size_t bytes);
+void *pir_host_array_address(PirGpuArray *array);
+/* Says that another library has it, whose work must end before it is read or used again. */
+void pir_host_share_array(PirGpuArray *array);
+void pir_host_free_array(PirGpuArray *array);
 
 /* Null past the last of those that this CPU has, among the features that code can need. */
 const char *pir_host_cpu_feature(size_t index);

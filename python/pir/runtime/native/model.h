@@ -6,6 +6,7 @@
 
 #include "engine.h"
 #include "file.h"
+#include "gpu/runner.h"
 #include "hosting.h"
 #include "keys.h"
 #include "session.h"
@@ -20,6 +21,7 @@ struct PirModel {
   const pir::Header &header() const { return file_->header(); }
   const pir::Signature &signature() const { return signature_; }
   const pir::Engine &engine() const { return engine_; }
+  pir::gpu::Runner &gpu() { return *gpu_; }
 
   // As `pir_host_run`, but it throws.
   void run(const PirTensor *inputs, size_t input_count, PirTensor *outputs, size_t output_count,
@@ -31,11 +33,13 @@ private:
   using OwnedSession = std::unique_ptr<pir::Session>;
 
   OwnedSession take_session();
-  void deliver(pir::Session &session, PirTensor *outputs, bool squeezes) const;
+  void call(pir::Session &session, const PirTensor *inputs, const PirHooks &hooks);
+  void deliver(pir::Session &session, PirTensor *outputs) const;
 
   std::shared_ptr<const pir::File> file_;
   pir::Signature signature_;
   pir::Engine engine_;
   pir::Keys keys_;
+  std::optional<pir::gpu::Runner> gpu_;
   std::vector<OwnedSession> idle_;
 };

@@ -34,10 +34,8 @@ PirOptions read_options(const PirOptions *given) {
 }
 
 PirModel *model_of(std::shared_ptr<File> file, const PirOptions &options) {
-  if (file->header().uses_gpu || file->header().ranks > 1)
-    refuse(PIR_ERROR_UNSUPPORTED, "the model is ",
-           file->header().uses_gpu ? "for a GPU" : "sharded",
-           ", so only Python's pir.runtime can run it");
+  if (file->header().ranks > 1)
+    refuse(PIR_ERROR_UNSUPPORTED, "the model is sharded, so only Python's pir.runtime can run it");
   auto model = std::make_unique<PirModel>(file, options, nullptr);
   file->keep_only(model->engine().variant);
   return model.release();
@@ -129,6 +127,6 @@ void pir_buffer_free(void *data) {
 }
 
 void pir_release_memory(PirModel *model) {
-  if (model)
-    model->release_memory();
+  if (model) // a driver that has failed will fail the next call too
+    pir_error_free(guarded([&] { model->release_memory(); }));
 }

@@ -31,10 +31,11 @@ typedef struct PirError PirError;
 typedef enum {
   PIR_ERROR_ARGUMENT = 1, /* an option, an input or an output's buffer is wrong */
   PIR_ERROR_FILE,         /* the model cannot be read, or is damaged */
-  PIR_ERROR_UNSUPPORTED,  /* it needs another CPU, a newer library, or Python */
-  PIR_ERROR_MEMORY,       /* the memory limit, or the system's, was reached */
+  PIR_ERROR_UNSUPPORTED,  /* it needs another CPU, GPU or driver, a newer library, or Python */
+  PIR_ERROR_MEMORY,       /* the memory limit, the system's or the GPU's was reached */
   PIR_ERROR_TIMEOUT,
   PIR_ERROR_RUN, /* the model cannot compute with these values, as with an index out of range */
+  PIR_ERROR_GPU, /* the GPU's driver has failed, which may end this process's use of the GPU */
 } PirErrorKind;
 
 PirErrorKind pir_error_kind(const PirError *error);
@@ -142,6 +143,7 @@ typedef struct {
  *
  * Inputs are used where they are. One that `is_updated` gets its new value, and may overlap no
  * other. If the call fails after the inputs were accepted, its elements are unspecified.
+ * All buffers are in the host's memory, also for a model for a GPU, whose calls take turns.
  *
  * The call sets each output's dtype, rank and shape. If `data` is null, it also sets that and
  * `bytes` to a buffer for `pir_buffer_free`. Otherwise it copies the elements to `data`. If they do

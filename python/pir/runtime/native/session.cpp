@@ -6,6 +6,7 @@
 
 #include "clock.h"
 #include "error.h"
+#include "gpu/call.h"
 #include "output_pool.h"
 
 namespace pir {
@@ -41,11 +42,13 @@ Session::Session(Engine &engine)
               service<&Session::borrow>,
               service<&Session::set_aside>,
               service<&Session::copy>},
-      engine_(engine), arena_(engine.memory_limit), results_(engine.outputs.size()) {}
+      engine_(engine), arena_(engine.memory_limit), results_(engine.results.size()) {}
 
-void Session::run(const void *const *inputs, const int64_t *shapes, const PirHooks &hooks) {
+void Session::run(const void *const *inputs, const int64_t *shapes, const PirHooks &hooks,
+                  gpu::Call *gpu) {
   status = 0;
   hooks_ = hooks;
+  gpu_ = gpu;
   double now = seconds(CLOCK_MONOTONIC);
   deadline_ = now + engine_.timeout;
   next_poll_ = now + kPollSeconds;
@@ -57,16 +60,18 @@ void Session::run(const void *const *inputs, const int64_t *shapes, const PirHoo
 
   arena_.reset();
   for (size_t i = 0; i < results_.size(); ++i)
-    if (!results_[i].data && !hooks_.device)
+    if (!results_[i].data && !results_[i].on_gpu)
       fail(kBadOutput, i);
   if (failed())
     throw explanation();
 }
 
 void Session::free_results() {
-  for (Result &result : results_)
+  for (Result &result : results_) {
+    result.on_gpu = nullptr;
     if (result.data)
       output_pool::give_back(std::exchange(result.data, nullptr));
+  }
 }
 
 void *Session::allocate(int64_t element_bytes, int64_t rank, const int64_t *shape,
@@ -129,14 +134,11 @@ void Session::require(int64_t holds, int64_t check, int64_t first, int64_t secon
 
 void Session::set_output(int64_t index, const void *data, int64_t element_bytes, int64_t rank,
                          const int64_t *shape) {
-  if (static_cast<size_t>(index) >= results_.size())
-    return fail(kBadOutput, index);
-  const Header::Output &output = engine_.outputs[index];
-  Result &result = results_[index];
-  if (result.data || rank != output.rank || size_t(element_bytes) != output.dtype->bytes)
+  Result *result = describe(index, rank, shape);
+  if (!result || size_t(element_bytes) != engine_.results[index].dtype->bytes)
     return fail(kBadOutput, index);
 
-  int64_t bytes = tensor_bytes(element_bytes, rank, shape);
+  size_t bytes = result->bytes;
   with_memory(bytes, [&] {
     if (!arena_.hand_over(data, bytes)) {
       char *copy = arena_.allocate_output(bytes);
@@ -144,21 +146,73 @@ void Session::set_output(int64_t index, const void *data, int64_t element_bytes,
       arena_.hand_over(copy, bytes);
       data = copy;
     }
-    result.data = const_cast<void *>(data);
-    result.bytes = bytes;
-    std::copy_n(shape, rank, result.shape);
+    result->data = const_cast<void *>(data);
   });
 }
 
 int64_t Session::device(int64_t request, int64_t count, const int64_t *words) {
   if (failed())
     return 0;
-  PirDeviceMessage message{request, count, words, label_, 0};
+  int64_t answer = 0;
   set_float_mode(callers_float_mode_);
-  if (!hooks_.device || hooks_.device(&message))
-    fail(kHookFailed);
+  gpu_error_.reset(guarded([&] { answer = ask_gpu(request, count, words); }));
   set_float_mode(kKernelFloatMode);
-  return failed() ? 0 : message.result;
+  if (gpu_error_)
+    fail(kGpuFailed);
+  return answer;
+}
+
+int64_t Session::ask_gpu(int64_t request, int64_t count, const int64_t *words) {
+  auto address = [&](int position) { return reinterpret_cast<char *>(words[position]); };
+  auto word = [](const void *pointer) { return reinterpret_cast<int64_t>(pointer); };
+  if (!gpu_)
+    refuse(PIR_ERROR_FILE, "the model's code needs a GPU, but its header names none");
+  switch (request) {
+  case PIR_DEVICE_INPUT:
+    return word(gpu_->input(words[0]));
+  case PIR_DEVICE_HOST_INPUT:
+    return word(gpu_->host_input(words[0]));
+  case PIR_DEVICE_WEIGHT:
+    return word(gpu_->weight(words[0]));
+  case PIR_DEVICE_ALLOCATE: {
+    int64_t bytes = tensor_bytes(words[0], count - 2, words + 2);
+    return failed() ? 0 : word(gpu_->allocate(bytes, words[1]));
+  }
+  case PIR_DEVICE_RETAIN:
+    gpu_->retain(address(0));
+    return 0;
+  case PIR_DEVICE_RELEASE:
+    gpu_->release(address(0));
+    return 0;
+  case PIR_DEVICE_UPLOAD:
+    gpu_->upload(address(0), address(1), words[2]);
+    return 0;
+  case PIR_DEVICE_DOWNLOAD:
+    gpu_->download(address(0), address(1), words[2]);
+    return 0;
+  case PIR_DEVICE_LAUNCH:
+    gpu_->launch(words[0], words[1], label_, words + 2, count - 2);
+    return 0;
+  case PIR_DEVICE_OUTPUT:
+    if (Result *result = describe(words[0], count - 2, words + 2))
+      result->on_gpu = gpu_->output(words[0], address(1), result->bytes);
+    return 0;
+  default:
+    refuse(PIR_ERROR_UNSUPPORTED, "the model's code makes an unknown request: upgrade pir");
+  }
+}
+
+// Gives a result its shape. Null if the call has failed, as it does unless that is as declared.
+Result *Session::describe(int64_t index, int64_t rank, const int64_t *shape) {
+  if (static_cast<size_t>(index) >= results_.size() || results_[index].data ||
+      results_[index].on_gpu || rank != engine_.results[index].rank) {
+    fail(kBadOutput, index);
+    return nullptr;
+  }
+  Result &result = results_[index];
+  result.bytes = tensor_bytes(engine_.results[index].dtype->bytes, rank, shape);
+  std::copy_n(shape, rank, result.shape);
+  return failed() ? nullptr : &result;
 }
 
 void Session::collective(const int64_t *arguments) {
@@ -254,16 +308,11 @@ PirError Session::explanation() const {
   const auto &[first, second, third] = details_;
   const Header::Variant &variant = engine_.variant;
   auto error = [&](PirErrorKind kind, const auto &...cause) {
-    bool has_place = static_cast<size_t>(failed_label_) < variant.layers.size() &&
-                     !variant.layers[failed_label_].empty();
-    std::string place = has_place ? text(" (in ", listed(variant.layers[failed_label_]), ")") : "";
-    return PirError(kind, text(cause..., place));
+    return PirError(kind, text(cause..., variant.place(failed_label_)));
   };
   switch (status) {
   case kCheckFailed:
-    if (static_cast<size_t>(first) >= variant.checks.size())
-      return error(PIR_ERROR_RUN, "the model's code failed its check ", first);
-    return error(PIR_ERROR_RUN, filled_in(variant.checks[first], second, third));
+    return error(PIR_ERROR_RUN, filled_in(variant.message_of(first), second, third));
   case kNegativeSize:
     return error(PIR_ERROR_RUN, "these inputs give a tensor the negative size ", first, " on axis ",
                  second);
@@ -285,6 +334,8 @@ PirError Session::explanation() const {
   case kBadOutput:
     return error(PIR_ERROR_FILE, "the model's code does not produce output ", first,
                  " as declared");
+  case kGpuFailed:
+    return error(gpu_error_->kind, gpu_error_->message);
   default:
     return error(PIR_ERROR_RUN, "the call was stopped");
   }

@@ -1,6 +1,7 @@
 // The services of `abi.h`, for one call at a time.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "abi.h"
@@ -8,22 +9,21 @@
 #include "cpu.h"
 #include "engine.h"
 #include "hosting.h"
+#include "result.h"
 
 namespace pir {
 
+namespace gpu {
+class Call;
+}
+
 class Session : PirCall {
 public:
-  // An output. Its taker sets `data` to null, and gives it to the output pool later.
-  struct Result {
-    void *data;
-    size_t bytes;
-    int64_t shape[PIR_MAX_RANK];
-  };
-
   explicit Session(Engine &engine);
 
   // Throws if the call fails. Either way, `free_results` must follow.
-  void run(const void *const *inputs, const int64_t *shapes, const PirHooks &hooks);
+  void run(const void *const *inputs, const int64_t *shapes, const PirHooks &hooks,
+           gpu::Call *gpu = nullptr);
   std::vector<Result> &results() { return results_; }
   void free_results();
 
@@ -38,6 +38,7 @@ private:
     kTimedOut,
     kBadOutput,  // its index
     kHookFailed, // the hook knows why
+    kGpuFailed,  // `gpu_error_` says why
   };
 
   void *allocate(int64_t element_bytes, int64_t rank, const int64_t *shape, int64_t is_output);
@@ -65,6 +66,8 @@ private:
     return (static_cast<Session *>(call)->*method)(arguments...);
   }
 
+  int64_t ask_gpu(int64_t request, int64_t count, const int64_t *words);
+  Result *describe(int64_t index, int64_t rank, const int64_t *shape);
   bool failed() const { return has_failed(this); }
   void fail(Failure cause, int64_t first = 0, int64_t second = 0, int64_t third = 0);
   template <class Action> void with_memory(int64_t bytes, Action action);
@@ -77,6 +80,8 @@ private:
   Arena arena_;
   std::vector<Result> results_;
   PirHooks hooks_{};
+  gpu::Call *gpu_ = nullptr;
+  std::unique_ptr<PirError, void (*)(PirError *)> gpu_error_{nullptr, pir_error_free};
   int64_t details_[3] = {};
   int64_t label_ = -1, failed_label_ = -1; // of the launch in progress, and of the one that failed
   double deadline_ = 0, next_poll_ = 0;

@@ -25,7 +25,8 @@ std::string shape_text(const PirTensor &tensor) {
 } // namespace
 
 Signature::Signature(const Header &header)
-    : declared_(header.inputs), size_names_(declared_.size()), origins_(declared_.size()) {
+    : declared_(header.inputs), size_names_(declared_.size()), origins_(declared_.size()),
+      updates_any_(!header.updated.empty()) {
   std::map<std::string_view, Axis> first_with_name;
   for (size_t i = 0; i < declared_.size(); ++i) {
     const Header::Input &input = declared_[i];
@@ -39,7 +40,6 @@ Signature::Signature(const Header &header)
     inputs_.push_back({input.name.c_str(), input.dtype->code,
                        static_cast<int32_t>(input.shape.size()), input.shape.data(),
                        size_names_[i].data(), input.is_updated});
-    updates_any_ |= input.is_updated;
   }
   for (const Header::Output &output : header.outputs)
     outputs_.push_back({output.name.c_str(), output.dtype->code, output.rank});

@@ -35,7 +35,7 @@ private:
   const std::vector<Header::Input> &declared_;
   std::vector<std::vector<const char *>> size_names_;
   std::vector<std::vector<Axis>> origins_; // for each axis, the first whose size it must have
-  bool updates_any_ = false;
+  bool updates_any_;
   std::vector<PirInput> inputs_;
   std::vector<PirOutput> outputs_;
   std::vector<PirMetadata> metadata_;

@@ -15,8 +15,9 @@ file(CONFIGURE OUTPUT script/libpir.so CONTENT "INPUT(libpir.so.${abi})\n")
 install(FILES ${PROJECT_BINARY_DIR}/script/libpir.so TYPE LIB)
 
 # It switches stacks, for which it includes the system's headers in a way of its own.
-set(emulator emulator.cpp warp.cpp)
-set_source_files_properties(emulator.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set(emulator gpu/emulator.cpp gpu/warp.cpp)
+add_compile_definitions(PIR_HAS_EMULATOR)
+set_source_files_properties(gpu/emulator.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(CONFIGURE OUTPUT __init__.py CONTENT "\"\"\"What the build made.\"\"\"\n")
 install(FILES ${PROJECT_BINARY_DIR}/__init__.py DESTINATION ${built})
