@@ -86,3 +86,25 @@ func.func private @shares_a_variable(%x: !x) -> !x attributes {pir.backend = "gp
   %r = bufferization.to_tensor %out restrict : memref<9xi32> to !x
   return %r : !x
 }
+
+// -----
+
+// The host function gives a tied result the argument's elements, so no kernel copies them.
+//   CHECK-NOT: gpu.func @map
+// CHECK-LABEL: gpu.func @loop0_clears_the_start(
+//   CHECK-NOT: gpu.func
+!x = tensor<900xi32>
+func.func private @clears_the_start(%x: !x) -> (!x {pir.tied = 0})
+    attributes {pir.backend = "gpu", pir.kernel} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c9 = arith.constant 9 : index
+  %zero = arith.constant 0 : i32
+  %out = memref.alloc() : memref<900xi32>
+  bufferization.materialize_in_destination %x in writable %out : (!x, memref<900xi32>) -> ()
+  scf.parallel (%i) = (%c0) to (%c9) step (%c1) {
+    memref.store %zero, %out[%i] : memref<900xi32>
+  }
+  %r = bufferization.to_tensor %out restrict : memref<900xi32> to !x
+  return %r : !x
+}

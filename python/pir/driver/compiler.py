@@ -233,9 +233,9 @@ def _build(
         on_phase("lowering", module)
         run_pipeline(module, "cinn-to-linalg", "cse")
         on_phase("scheduling", module)
-        device = backend.take_kernels(module)
         if optimize:
             run_pipeline(module, "host-tie-buffers")  # while the kernels are still in the module
+        device = backend.take_kernels(module)
         units.name_by_content(module.operation, target, optimize)
         with units.compiling(module.operation, target, optimize, reuse, processes) as kernel_code:
             gc.collect(0)  # the garbage of the passes, now that this delays nobody else

@@ -10,16 +10,54 @@ from pir import ops
 from tests.state.tables import POSITION, ROWS, TABLE, table, with_row
 
 
-def test_a_write_needs_no_memory_for_a_copy():
-    def step(cache, at):
-        return {"new": with_row(cache, at, cache[at] + 1), "old": cache[at] * 2}
+def increment(cache, at):
+    return {"new": with_row(cache, at, cache[at] + 1), "old": cache[at] * 2}
 
-    program = pir.trace(step, cache=TABLE, at=POSITION)
+
+def test_a_write_needs_no_memory_for_a_copy():
+    program = pir.trace(increment, cache=TABLE, at=POSITION)
     cache, expected = table(rows=100_000), table(rows=100_000)
     model = pir.compile(program, updates={"cache": "new"}, memory_limit=cache.nbytes // 4)
     (old,) = model(cache, np.int64(7))
     np.testing.assert_array_equal(old, expected[7] * 2)
     np.testing.assert_array_equal(cache, with_row(expected, 7, expected[7] + 1))
+
+
+def test_a_write_on_the_gpu_needs_no_memory_for_a_copy():
+    program, expected = pir.trace(increment, cache=TABLE, at=POSITION), table(rows=100_000)
+    limit = expected.nbytes // 4
+    model = pir.compile(program, "cuda:emulate", updates={"cache": "new"}, memory_limit=limit)
+    cache, _ = model.to_device(expected, np.int64(0))
+    for at in (7, 7, 99_999):
+        np.testing.assert_array_equal(model(cache, np.int64(at))[0], expected[at] * 2)
+        np.testing.assert_array_equal(cache, expected := with_row(expected, at, expected[at] + 1))
+
+
+@pytest.fixture(scope="module")
+def counting():
+    """Adds to some counts in place, and then needs a temporary as large as `x`."""
+
+    def count(counts, places, x):
+        new = ops.index_add(counts, places, places * 0 + 1, 0)
+        return {"new": new, "sorted": ops.argsort(x + new[0].astype("float32"))[1][:1]}
+
+    numbers = pir.Input([None], "int64")
+    program = pir.trace(count, counts=numbers, places=numbers, x=pir.Input([None]))
+    return pir.compile(program, "cuda:emulate", updates={"counts": "new"}, memory_limit=1 << 16)
+
+
+def test_a_graph_writes_in_place_too(counting):
+    counts, _, x = counting.to_device(np.zeros(100_000, int), [0], np.ones(3, "f4"))
+    for places in [1, 1], [2, 1], [0, 2]:
+        counting(counts, places, x)
+    assert counts.numpy()[:4].tolist() == [1, 3, 2, 0] and counting._gpu.state().replays == 2
+
+
+def test_a_call_that_runs_out_of_room_does_not_write_twice(counting):
+    counts, _, x = counting.to_device(np.zeros(2, int), [0], np.ones(100_000, "f4"))
+    with pytest.raises(pir.Error, match="memory limit"):
+        counting(counts, [1], x)
+    assert counts.numpy().tolist() == [0, 1]
 
 
 def test_a_loop_writes_and_appends_without_memory_for_a_copy():
@@ -133,8 +171,8 @@ def random_steps(using, seed, state, at, depth=0):
     return state
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_random_programs_match_copying(seed):
+@pytest.mark.parametrize("seed, target", [(0, "cpu"), (1, "cpu"), (2, "cpu"), (1, "cuda:emulate")])
+def test_random_programs_match_copying(seed, target):
     def run(using, a, b, c, count):
         _, *state = using.while_loop(
             lambda i, *_: i < count,
@@ -144,10 +182,12 @@ def test_random_programs_match_copying(seed):
         return [*state, b]
 
     program = pir.trace(lambda **x: run(InPir, **x), a=TABLE, b=TABLE, c=TABLE, count=POSITION)
-    model = pir.compile(program, updates={"a": "out0", "b": "out1"})
+    model = pir.compile(program, target, updates={"a": "out0", "b": "out1"})
     for count in map(np.int64, (0, 1, 5)):
         a, b, c = (table(each) for each in range(3))
         expected = run(InNumPy, a.copy(), b.copy(), c.copy(), count)
+        if target != "cpu":
+            a, b, c, _ = model.to_device(a, b, c, count)
         outputs = model(a, b, c, count)
         for found, wanted in zip([a, b, *outputs, c], [*expected, table(2)], strict=True):
             np.testing.assert_array_equal(found, wanted)

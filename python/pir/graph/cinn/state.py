@@ -3,7 +3,7 @@
 from mlir import ir
 
 from pir.contract import aliasing
-from pir.contract.backends import CPU, backend_of
+from pir.contract.backends import CPU, GPU, backend_of
 from pir.graph.core.ops import Op, cinn, current_evaluator
 from pir.graph.core.tensor import Tensor
 from pir.ir import functions
@@ -42,8 +42,8 @@ def _sources(result: ir.Value) -> list[ir.Value]:
 
 
 def prefers_scatter(x: Tensor, region: Sizes) -> bool:
-    """Whether to change a region of x by a scatter, which the CPU does in place."""
-    if getattr(current_evaluator(), "backend", None) != CPU or x.dtype.is_complex:
+    """Whether to change a region of x by a scatter, which writes in place."""
+    if getattr(current_evaluator(), "backend", None) not in (CPU, GPU) or x.dtype.is_complex:
         return False
     cut = [axis for axis, size in enumerate(x.shape) if region[axis] != size]
     part, whole = (product([shape[axis] for axis in cut]) for shape in (region, x.shape))

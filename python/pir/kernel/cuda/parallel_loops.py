@@ -11,6 +11,7 @@ from functools import cache
 
 from mlir import ir
 
+from pir.contract import aliasing
 from pir.contract import signature as kernel_signature
 from pir.ir import dtypes, functions
 from pir.ir.dtypes import DType
@@ -77,6 +78,8 @@ class _Host(Copier):
         super().__init__(dtypes.int64)
         self._services, self._new_launcher = services, new_launcher
         self._temporaries: list[ir.Value] = []
+        copies = aliasing.changed_copies(kernel)
+        self._done_by_host = [copies[result].fill for result in aliasing.ties(kernel)]
         entry, words = functions.body(kernel), functions.body(services.function).arguments[1]
         tensors = [value for value in entry.arguments if isinstance(value.type, ir.ShapedType)]
         sizes = list(entry.arguments)[len(tensors) :]
@@ -104,6 +107,8 @@ class _Host(Copier):
             self._arrays[op.result] = self._allocate(op)
 
     def bufferization_materialize_in_destination(self, op: ir.Operation) -> None:
+        if op in self._done_by_host:
+            return
         arguments = _Arguments()
         source = arguments.node(self._arrays[op.operands[0]])
         arguments.addresses[copy := graph.view_of(source)] = self._arrays[op.operands[1]].pointer

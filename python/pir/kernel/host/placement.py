@@ -75,6 +75,10 @@ def tensors_on_gpu(main: ir.Operation) -> set[ir.Value]:
     return found
 
 
+def copies_of(value: ir.Value) -> list[ir.Operation]:
+    return [use.owner.operation for use in value.uses if use.owner.operation.name == COPY]
+
+
 def is_read_on_host(value: ir.Value) -> bool:
     users = (use.owner.operation for use in value.uses)
     return any(

@@ -121,7 +121,7 @@ class _Host:
         return passed_on
 
     def find_on_gpu(self, value: ir.Value, request: int, number: int) -> None:
-        if any(use.owner.operation.name == placement.COPY for use in value.uses):
+        if placement.copies_of(value):
             self.resident[value] = self.services.ask(request, number)
 
     def label(self, call: ir.Operation) -> int:
@@ -236,7 +236,7 @@ class _Host:
         if others or not isinstance(source, HostBuffer) or source.is_on_gpu == to_gpu:
             raise Error("must copy a tensor to the other backend")
         if (resident := self.resident.get(copy.operands[0])) is not None:
-            return self.values.define(copy.result, resident, source.shape, is_counted=False)
+            return self.values.define_resident(copy.result, resident, copy.operands[0])
         request = Request.UPLOAD if to_gpu else Request.DOWNLOAD
         pointer = self.values.allocate(copy.result, source.shape)
         self.services.ask(request, pointer, source.pointer, source.bytes)

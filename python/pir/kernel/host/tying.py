@@ -7,7 +7,6 @@ see it, so no choice made here can change a value.
 from mlir import ir
 
 from pir.contract import aliasing
-from pir.contract.backends import GPU, backend_of
 from pir.contract.host import ALIASES, APPEND, TRUNCATE
 from pir.contract.signature import KERNEL
 from pir.ir import functions, statistics
@@ -22,7 +21,7 @@ def host_tie_buffers(module: ir.Operation) -> None:
     """Lets a kernel that changes a copy of an operand, as a scatter does, change the operand."""
     defined = functions.defined_in(module)
     kernels = {functions.symbol_name(each): each for each in defined if KERNEL in each.attributes}
-    tied = {name: _tie(kernel) for name, kernel in kernels.items() if backend_of(kernel) != GPU}
+    tied = {name: _tie(kernel) for name, kernel in kernels.items()}
     for host in (each for each in defined if KERNEL not in each.attributes):
         for operation in functions.nested_operations(host):
             if operation.name == APPEND:

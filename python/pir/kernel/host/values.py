@@ -13,7 +13,6 @@ from mlir import ir
 
 from pir.contract import aliasing
 from pir.contract.backends import USES_GPU
-from pir.errors import check
 from pir.ir import dtypes, functions
 from pir.ir.dtypes import DType
 from pir.ir.scalar import Scalar, constant
@@ -41,7 +40,9 @@ class HostValues(dict[ir.Value, Any]):
     def __init__(self, main: ir.Operation, services: abi.Services, words: ir.Value) -> None:
         self.on_gpu = placement.tensors_on_gpu(main)
         self._services, self._words = services, words
-        self._written_back = {} if USES_GPU in main.parent.attributes else aliasing.updates(main)
+        self._updates = aliasing.updates(main)
+        # For a GPU, the runtime writes the new values back, and takes them as outputs.
+        self._written_back = {} if USES_GPU in main.parent.attributes else self._updates
 
     def define(
         self,
@@ -70,16 +71,34 @@ class HostValues(dict[ir.Value, Any]):
             self[argument] = buffer = replace(self[argument], is_counted=True)
             self._services.invoke("borrow", buffer.pointer, buffer.bytes)
 
+    def define_resident(self, value: ir.Value, pointer: ir.Value, source: ir.Value) -> None:
+        """For the copy of an input or a weight that the runtime has on the GPU already.
+
+        It is borrowed if it is an updated input's only copy, and no loop makes it again.
+        """
+        is_borrowed = (
+            isinstance(source, ir.BlockArgument)
+            and source.arg_number in self._updates.values()
+            and value.owner.operation.block == source.owner
+            and len(placement.copies_of(source)) == 1
+        )
+        self.define(value, pointer, self[source].shape, is_counted=is_borrowed)
+        if is_borrowed:
+            self._services.ask(Request.BORROW, pointer)
+
     def take_over(
         self, value: ir.Value, shape: Sequence[Scalar], old: ir.Value, is_done: bool
     ) -> ir.Value:
         """Gives `value` memory that starts with `old`'s elements, and if possible is `old`'s."""
         source = self[old]
-        check(not source.is_on_gpu, "cannot write in place on the GPU")
-        may_reuse = is_done and source.is_counted
-        sizes = len(shape), llvm_ops.store_words(self._words, shape)
-        arguments = source.pointer, source.bytes, int(may_reuse), source.dtype.bytes, *sizes
-        pointer = self._services.invoke("take_over", *arguments, returns=llvm_ops.pointer_type())
+        kept = source.pointer, source.bytes, int(is_done and source.is_counted)
+        if source.is_on_gpu:
+            pointer = self._services.ask(Request.TAKE_OVER, *kept, self._is_output(value))
+        else:
+            new = source.dtype.bytes, len(shape), llvm_ops.store_words(self._words, shape)
+            pointer = self._services.invoke(
+                "take_over", *kept, *new, returns=llvm_ops.pointer_type()
+            )
         self.define(value, pointer, shape)
         return pointer
 
@@ -122,7 +141,7 @@ class HostValues(dict[ir.Value, Any]):
     def _is_output(self, value: ir.Value) -> bool:
         """Whether the caller gets its buffer."""
         return any(
-            use.operand_number not in self._written_back
+            use.operand_number not in self._updates
             if (user := use.owner.operation).name == "func.return"
             else placement.is_alias(user) and self._is_output(user.result)
             for use in value.uses

@@ -35,6 +35,8 @@ typedef enum {
   PIR_DEVICE_DOWNLOAD,   /* to, from, bytes. Waits for them */
   PIR_DEVICE_LAUNCH,     /* kernel, blocks, arguments... */
   PIR_DEVICE_OUTPUT,     /* index, address, sizes... As `set_output` */
+  PIR_DEVICE_BORROW,     /* address. As `borrow`, for what PIR_DEVICE_INPUT gave */
+  PIR_DEVICE_TAKE_OVER,  /* address, bytes, is_done, is_output. As `take_over`, for the same size */
 } PirDeviceRequest;
 
 /* One inference. Every field is 8 bytes wide; the runtime keeps its own state after them. */
@@ -90,7 +92,7 @@ struct PirCall {
 
 /* The symbol `pir_main`. `shapes` holds every size of every input, in order. Returns `status`.
  * An input that the model updates must be writable, and overlap no other input. A model for a GPU
- * writes into no input: the new values are further outputs, which the runtime copies. */
+ * gives the new values as further outputs, which the runtime copies unless they are in place. */
 typedef int64_t (*PirMain)(PirCall *, const void *const *inputs, const int64_t *shapes,
                            const void *const *weights);
 

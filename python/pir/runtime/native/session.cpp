@@ -197,6 +197,11 @@ int64_t Session::ask_gpu(int64_t request, int64_t count, const int64_t *words) {
     if (Result *result = describe(words[0], count - 2, words + 2))
       result->on_gpu = gpu_->output(words[0], address(1), result->bytes);
     return 0;
+  case PIR_DEVICE_BORROW:
+    gpu_->borrow(address(0));
+    return 0;
+  case PIR_DEVICE_TAKE_OVER:
+    return word(gpu_->take_over(address(0), words[1], words[2], words[3]));
   default:
     refuse(PIR_ERROR_UNSUPPORTED, "the model's code makes an unknown request: upgrade pir");
   }

@@ -21,6 +21,10 @@ Address Arena::allocate(size_t bytes) {
   return address;
 }
 
+void Arena::borrow(Address address) {
+  blocks_.insert(first_from(blocks_, address), {address, 0, 1});
+}
+
 void Arena::retain(Address address) {
   if (auto block = find(address); block != blocks_.end())
     ++block->references;
@@ -30,9 +34,16 @@ void Arena::release(Address address) {
   auto block = find(address);
   if (block == blocks_.end() || --block->references > 0)
     return;
-  driver_.forget(address, block->bytes);
-  holes_.add(address, block->bytes);
+  if (block->bytes) {
+    driver_.forget(address, block->bytes);
+    holes_.add(address, block->bytes);
+  }
   blocks_.erase(block);
+}
+
+bool Arena::is_unshared(Address address) {
+  auto block = find(address);
+  return block != blocks_.end() && block->references == 1;
 }
 
 bool Arena::reset() {

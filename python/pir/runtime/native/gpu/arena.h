@@ -16,9 +16,12 @@ public:
   Address allocate(size_t bytes);
   // Keeps a block until the reset, however often it is released.
   void pin(Address address) { blocks_.erase(find(address)); }
-  // Both ignore addresses that have no count.
+  // Counts references to memory that it must never give out.
+  void borrow(Address address);
+  // These ignore addresses that have no count.
   void retain(Address address);
   void release(Address address);
+  bool is_unshared(Address address);
 
   // Frees every block, and says whether the addresses that it gave out are still the arena's. They
   // are not if it had to grow: its regions give way to one that is as large as them all.
@@ -28,7 +31,7 @@ public:
 private:
   struct Block {
     Address data;
-    size_t bytes;
+    size_t bytes; // 0 if it is borrowed
     int64_t references;
   };
 

@@ -35,6 +35,14 @@ Address Call::allocate(size_t bytes, bool is_output) {
   return is_output && stays_on_gpu_ ? take(bytes) : device_.arena.allocate(bytes);
 }
 
+Address Call::take_over(Address address, size_t bytes, bool is_done, bool is_output) {
+  if (!is_done || !device_.arena.is_unshared(address))
+    return copy(allocate(bytes, is_output), address, bytes);
+  device_.has_written_inputs |= input_at(address) != nullptr;
+  retain(address);
+  return address;
+}
+
 void Call::upload(Address to, const void *from, size_t bytes) {
   if (!bytes)
     return;
@@ -69,8 +77,7 @@ void Call::launch(size_t kernel, int64_t blocks, int64_t label, const int64_t *a
 Address Call::output(size_t index, Address address, size_t bytes) {
   if (const Input *updated = updated_by(index)) {
     // It may lie in another input that is about to change, as when two swap.
-    auto holds_it = [&](const Input &input) { return &input != updated && input.data == address; };
-    if (std::any_of(inputs_.begin(), inputs_.end(), holds_it))
+    if (const Input *holder = input_at(address); holder && holder != updated)
       return copy(device_.arena.allocate(bytes), address, bytes);
   } else if (stays_on_gpu_) {
     // The caller must get a block of the pool for each.
@@ -98,6 +105,13 @@ void Call::bring_to_gpu(std::vector<Result> &results) {
 const Input *Call::updated_by(size_t result) const {
   size_t outputs = device_.header.outputs.size();
   return result < outputs ? nullptr : &inputs_[device_.header.updated[result - outputs]];
+}
+
+// Null unless it is the caller's memory.
+const Input *Call::input_at(Address address) const {
+  auto found = std::find_if(inputs_.begin(), inputs_.end(),
+                            [&](const Input &input) { return input.data == address; });
+  return found == inputs_.end() ? nullptr : &*found;
 }
 
 Address Call::take(size_t bytes) {

@@ -22,6 +22,8 @@ public:
   Address allocate(size_t bytes, bool is_output);
   void retain(Address address) { device_.arena.retain(address); }
   void release(Address address) { device_.arena.release(address); }
+  void borrow(Address address) { device_.arena.borrow(address); }
+  Address take_over(Address address, size_t bytes, bool is_done, bool is_output);
   void upload(Address to, const void *from, size_t bytes);
   void download(void *to, Address from, size_t bytes);
   void launch(size_t kernel, int64_t blocks, int64_t label, const int64_t *arguments, size_t count);
@@ -33,6 +35,7 @@ public:
 
 private:
   const Input *updated_by(size_t result) const;
+  const Input *input_at(Address address) const;
   Address take(size_t bytes);
   Address copy(Address to, Address from, size_t bytes);
   void run(Step step);

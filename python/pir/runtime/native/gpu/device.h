@@ -23,6 +23,7 @@ struct Device {
   std::vector<Address> weights;
   Arena arena;
   Pool pool;
+  bool has_written_inputs = false; // in this turn, which then cannot start afresh
   int64_t launches = 0, replays = 0;
 };
 

@@ -22,6 +22,7 @@ Recording::Key key_of(const std::vector<Input> &inputs, const std::vector<int64_
 class Runner::Turn {
 public:
   explicit Turn(Runner &runner) : lock_(runner.turn_), current_(*runner.device_.driver) {
+    runner.device_.has_written_inputs = false;
     runner.device_.pool.collect();
   }
 
@@ -35,7 +36,7 @@ template <class Work> auto Runner::with_room(Work work) {
   try {
     return work();
   } catch (const PirError &error) {
-    if (error.kind != PIR_ERROR_MEMORY)
+    if (error.kind != PIR_ERROR_MEMORY || device_.has_written_inputs)
       throw;
   }
   drop_memory();
