@@ -17,7 +17,7 @@ UFUNCS = {"sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.minim
 @pytest.fixture(params=["emulated", "shipped"])
 def on_gpu(request):
     """Shipped PTX must not spill. With --exhaustive, that holds for every architecture."""
-    architectures = ARCHITECTURES if request.config.getoption("exhaustive") else ARCHITECTURES[:1]
+    architectures = [*ARCHITECTURES][: None if request.config.getoption("exhaustive") else 1]
 
     def compiled(function, *examples):
         program = traced(function, *examples)
