@@ -145,6 +145,17 @@ def test_a_filter_that_arrives_narrow_stays_so(dtype):
     assert model.stored_bytes == w.nbytes + scale.nbytes
 
 
+@pytest.mark.parametrize("dtype", ["int32", "float64"])
+def test_exact_sums_read_their_weights_as_bytes(dtype):
+    w, x = (normal(600, 24) * 40).astype("i1"), (normal(9, 600) * 999).round().astype(dtype)
+    program = pir.trace(
+        lambda x: x @ pir.parameter("w", w).astype(dtype), x=pir.Input(x.shape, dtype)
+    )
+    model = Compiled(program)
+    np.testing.assert_array_equal(model.run(x)[0], x @ w)
+    assert (model.stored_bytes, model.launches) == (w.nbytes, 1)
+
+
 def test_a_model_of_halves_keeps_its_tensor_cores(multiplied):
     w = np.random.default_rng(0).integers(-7, 8, (32, 24)).astype("f2")
     w[0] = -8  # so 4 bits hold each column exactly

@@ -231,7 +231,7 @@ def _copied(ops: Sequence[Op]) -> set[Op]:
     for op in ops:
         operands = (x for x in op.tensors if x.data is None)
         widens = widens_on_gpu(op) or widens_for_products(op)
-        if rule.visit(op.definition, op.out, operands) or widens or _rounds_narrow_weights(op):
+        if rule.visit(op.definition, op.out, operands) or widens or _casts_narrow_weights(op):
             found.add(op)
     return found
 
@@ -275,7 +275,7 @@ def _cuts_lines(ops: Sequence[Op]) -> bool:
     return any(slides) and any(map(is_batched, ops))
 
 
-def _rounds_narrow_weights(op: Op) -> bool:
+def _casts_narrow_weights(op: Op) -> bool:
     """Storing the result would undo their narrowness."""
     return op.definition is cinn.cast and is_on_gpu(op) and bool(op.x.made_by(cinn.dequantize))
 

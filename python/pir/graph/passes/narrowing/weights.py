@@ -38,8 +38,10 @@ def cinn_narrow_weights(function: ir.Operation, *, weights: str = "float32") -> 
     @patterns.on(cinn.matmul, cinn.conv)
     def narrow_product(op: Op) -> Tensor | None:
         x, given = op.tensors
-        if not has_weights(op) or x.dtype is not float32:
+        if not has_weights(op):
             return None
+        if x.dtype is not float32:
+            return _with_bytes(op) if is_on_gpu(op) else None
         if not (is_asked or is_pointwise(op) or is_on_gpu(op)):
             return None  # the CPU's windows keep float32, which Winograd's forms need
         if (narrow := _narrowed(given, weights)) is None:
@@ -65,6 +67,17 @@ def _may_widen_weights(operations: list[ir.Operation]) -> bool:
     casts = (op.operands[0].type for op in operations if op.name == "cinn.cast")
     widens = any(dtypes.as_dtype(type.element_type).bits == 16 for type in casts)
     return widens or grids.may_have_grids(operations)
+
+
+def _with_bytes(op: Op) -> Tensor | None:
+    """A quantised model's exact sums, which it states in int32 or float64."""
+    x, weights = op.tensors
+    grid = grids.grid_of_weights(weights)
+    if grid is None or not grid.is_plain or x.dtype not in (dtypes.int32, dtypes.float64):
+        return None
+    if x.dtype.is_float:
+        return op.on([x, cinn.dequantize(weights.astype(int8)).astype(x.dtype)])
+    return op.on([x, weights.astype(int8)], accumulator=x.dtype)
 
 
 def _narrowed(weights: Tensor, storage: str) -> Tensor | None:
