@@ -162,3 +162,7 @@
 - op: select
   doc: x where the condition holds, else y.
   args: (Tensor condition, Tensor x, Tensor y)
+
+- op: checked
+  doc: x. Computing an element for which the condition does not hold fails the call with the message.
+  args: (Tensor condition, Tensor x, str message)

@@ -157,3 +157,39 @@ def test_paths(on_gpu):
 
     rng = np.random.default_rng(0)
     assert_as_on_cpu(on_gpu, paths, inputs(7), inputs(260))
+
+
+def test_fourier_transforms_of_open_lengths(on_gpu):
+    def transform(real, imag):
+        return cinn.fft(ops.stack([real, imag], -1))
+
+    rng, model = np.random.default_rng(0), on_gpu(transform, *np.empty((2, 1, 1)))
+    for length in (0, 1, 64, 263):
+        real, imag = rng.normal(size=(2, 3, length))
+        expected = np.fft.fft(real + 1j * imag) if length else real
+        np.testing.assert_allclose(model(real, imag)[0] @ [1, 1j], expected, atol=1e-11)
+
+
+def test_an_encoder_like_bert_is_one_graph():
+    """BERT numbers its positions by a running sum of ones. This one also samples a token."""
+    rng = np.random.default_rng(0)
+
+    def weight(name, *shape):
+        return pir.parameter(name, rng.normal(0, 0.5, shape).astype("f"))
+
+    def encode(ids):
+        ones = ops.full_like(ids, 1)
+        x = ops.embedding(ids, weight("words", 50, 8))
+        x += ops.embedding(ops.cumsum(ones, 1) - ones, weight("positions", 64, 8))
+        mask = ops.unsqueeze(ops.equal(ids, ones - 1).astype("float32") * -1e4, [1])
+        q, k, v = (x @ weight(name, 8, 8) for name in "qkv")
+        x = ops.layer_norm(x + ops.softmax(q @ k.mT + mask) @ v, None, None, 1e-5, 2)
+        best, tokens = ops.topk(ops.softmax(x[:, 0] @ weight("head", 8, 50)), 5)
+        return x, ops.take_along_axis(tokens, ops.multinomial(best), 1)
+
+    program = pir.trace(encode, ids=pir.Input([None, None], "int64"))
+    gpu, cpu = (pir.compile(program, target, seed=1) for target in ("cuda:emulate", "cpu"))
+    for ids in rng.integers(0, 50, (4, 2, 40)):
+        for have, want in zip(gpu(ids), cpu(ids), strict=True):
+            np.testing.assert_allclose(have, want, atol=1e-5, strict=True)
+    assert gpu._gpu.state().replays == 3

@@ -271,3 +271,28 @@ class Select(Elementwise):
 
     def chain(self, grad: Tensor, condition: Tensor) -> tuple[None, Tensor, Tensor]:
         return None, where(condition, grad, 0), where(condition, 0, grad)
+
+
+class Checked(Elementwise):
+    """Unlike a check of a size, it needs no data on the host, and so no wait for a GPU."""
+
+    def result_dtype(self, op: Op) -> DType:
+        check(op.condition.dtype is dtypes.bool_, "needs a bool condition")
+        return op.x.dtype
+
+    def may_fail(self, op: Op) -> bool:
+        return True
+
+    def lower(self, op: Op, out: Tensor) -> ir.Value:
+        def body(holds: Scalar, element: Scalar) -> Scalar:
+            structured.fail_unless(holds, op.message)
+            return element
+
+        return structured.generate(out, body, *((x, loops(x.rank)) for x in op.tensors))
+
+    def chain(self, grad: Tensor) -> tuple[None, Tensor]:
+        return None, grad
+
+    def to_pd(self, op: Op) -> Tensor:
+        pd["assert"](pd.all(op.condition), [])
+        return op.x if op.x.rank else pd.expand(op.x, op.condition.shape)

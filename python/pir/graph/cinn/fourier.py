@@ -9,7 +9,16 @@ from mlir import ir
 from pir.errors import check
 from pir.graph.cinn.complex import dtype_of_pairs
 from pir.graph.cinn.primitive import Kind, Primitive
-from pir.graph.core.imperative import Buffer, Variable, as_index, grid, repeat_while, span
+from pir.graph.core.imperative import (
+    Buffer,
+    Index,
+    Loop,
+    Variable,
+    as_index,
+    grid,
+    parallel,
+    repeat_while,
+)
 from pir.graph.core.ops import cinn, pd
 from pir.graph.core.structured import extract
 from pir.graph.core.tensor import Tensor
@@ -32,14 +41,15 @@ class Fft(Primitive):
         return dtypes.as_pairs(spectrum).astype(x.dtype)
 
     def lower(self, x: Tensor) -> ir.Value:
-        out, transform = Buffer(x.shape, x.dtype), _Transform(x.shape[-2])
+        out, transform = Buffer(x.shape, x.dtype), _Transform(x.shape[-2], grid)
         for row in grid(x.shape[:-2]):
-            for i in span(transform.length):
-                real, imag = (extract(x, [*row, i, k]).astype(dtypes.float64) for k in range(2))
-                transform[i] = _Complex(real, imag)
-            transform.run()
-            for i in span(transform.length):
-                out[*row, i, 0], out[*row, i, 1] = (value := transform[i]).real, value.imag
+            transform.apply(x, row, out)
+        return out.finish()
+
+    def lower_for_gpu(self, x: Tensor) -> ir.Value:
+        out = Buffer(x.shape, x.dtype)
+        for row in parallel(x.shape[:-2]):
+            _Transform(x.shape[-2], parallel).apply(x, row, out)
         return out.finish()
 
     def vjp(self, grad: Tensor) -> Tensor:
@@ -87,14 +97,15 @@ class _Array:
 
 
 class _Transform:
-    """Holds one row, and the tables that all rows share.
+    """Holds one row, and tables that serve any row.
 
     A length that is no power of two takes Bluestein's algorithm: multiplied by a chirp, the row's
     transform is a convolution with that chirp, which can be padded to a power of two.
     """
 
-    def __init__(self, length: Size) -> None:
-        self.length = n = as_index(length)
+    def __init__(self, length: Size, over: Loop) -> None:
+        self._over = over
+        self._length = n = as_index(length)
         most = 4 * length  # of the padded length
         self._rows, self._twiddles = _Array(2 * most), _Array(most // 2)
         self._chirp, self._filter = _Array(length), _Array(most)
@@ -104,7 +115,7 @@ class _Transform:
         with repeat_while(lambda: padded.value < least):
             padded.value *= 2
         self._padded = padded.value
-        for i in span(self._padded >> 1):
+        for (i,) in self._over([self._padded >> 1]):
             self._twiddles[i] = _Complex.root(i, self._padded)
         with when(self._is_padded):
             self._prepare_filter()
@@ -115,39 +126,49 @@ class _Transform:
     def __setitem__(self, i: Scalar, value: _Complex) -> None:
         self._rows[self._start.value + i] = value
 
-    def run(self) -> None:
+    def apply(self, x: Tensor, row: Index, out: Buffer) -> None:
+        for (i,) in self._over([self._length]):
+            real, imag = (extract(x, [*row, i, k]).astype(dtypes.float64) for k in range(2))
+            self[i] = _Complex(real, imag)
+        self._run()
+        for (i,) in self._over([self._length]):
+            out[*row, i, 0], out[*row, i, 1] = (value := self[i]).real, value.imag
+
+    def _run(self) -> None:
         with when(self._is_padded):
             self._multiply_by_chirp()
             self._clear_padding()
         self._butterflies()
         with when(self._is_padded):
-            for i in span(self._padded):  # the inverse is the transform between two conjugations
+            # The inverse is the transform between two conjugations.
+            for (i,) in self._over([self._padded]):
                 self[i] = (self[i] * self._filter[i]).conjugate()
             self._butterflies()
-            for i in span(self.length):
+            for (i,) in self._over([self._length]):
                 self[i] = self[i].conjugate()
             self._multiply_by_chirp()
 
     def _prepare_filter(self) -> None:
         """The spectrum of the conjugate chirp, with the scale of the inverse transform in it."""
-        period = 2 * self.length
+        period = 2 * self._length.astype(dtypes.int64)
         self._clear_padding()
-        for i in span(self.length):
-            self._chirp[i] = chirp = _Complex.root((i * i).truncated_remainder(period), period)
+        for (i,) in self._over([self._length]):
+            square = (wide := i.astype(dtypes.int64)) * wide  # too large for a GPU's indices
+            self._chirp[i] = chirp = _Complex.root(square.truncated_remainder(period), period)
             self[i] = self[-i & (self._padded - 1)] = chirp.conjugate()
         self._butterflies()
         count = self._padded.astype(dtypes.float64)
-        for i in span(self._padded):
+        for (i,) in self._over([self._padded]):
             self._filter[i] = _Complex((value := self[i]).real / count, value.imag / count)
 
     def _multiply_by_chirp(self) -> None:
-        for i in span(self.length):
+        for (i,) in self._over([self._length]):
             self[i] *= self._chirp[i]
 
     def _clear_padding(self) -> None:
         zero = constant(0, dtypes.float64)
-        for i in span(self._padded, start=self.length):
-            self[i] = _Complex(zero, zero)
+        for (i,) in self._over([self._padded - self._length]):
+            self[self._length + i] = _Complex(zero, zero)
 
     def _butterflies(self) -> None:
         """Stockham's radix-2 passes, which leave the result in order."""
@@ -155,7 +176,7 @@ class _Transform:
         with repeat_while(lambda: stride.value < self._padded):
             step, source = stride.value, self._start.value
             target = self._padded - source
-            for i in span(half):
+            for (i,) in self._over([half]):
                 first, second = self._rows[source + i], self._rows[source + i + half]
                 group = i & -step
                 self._rows[target + i + group] = first + second

@@ -1,6 +1,6 @@
 """The sequential part of a recurrent layer."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -17,7 +17,7 @@ from pir.graph.core.branching import Tensors
 from pir.graph.core.imperative import (
     LANES,
     Buffer,
-    Index,
+    Loop,
     as_index,
     grid,
     independent,
@@ -31,7 +31,7 @@ from pir.graph.core.tensor import Tensor, known
 from pir.ir import dtypes
 from pir.ir.control import loop, when
 from pir.ir.scalar import Scalar, constant
-from pir.symbolic import Sizes, ceildiv, static
+from pir.symbolic import ceildiv, static
 
 _PANEL_VECTORS = 4
 _GATE_CYCLES = 40  # for the activation of one gate of one unit
@@ -110,12 +110,12 @@ class _Panels:
 class _Run:
     """The results of a `cinn.recur` while they are being computed."""
 
-    def __init__(self, op: Op, over: Callable[[Sizes], Iterator[Index]]) -> None:
+    def __init__(self, op: Op, over: Loop) -> None:
         self._op, self._hidden, (_, *shape) = op, op.weight.shape[0], op.state.shape
         self.out, self._states = Buffer(op.results[0].shape, op.x.dtype), Buffer.copy_of(op.state)
         # A step reads one copy of the hidden state while it writes the other.
         self._copies = Buffer([2, *shape], op.x.dtype)
-        for index in over(tuple(shape)):
+        for index in over(shape):
             self._copies[0, *index] = self._states[0, *index]
 
     def is_running(self, time: Scalar, row: Scalar) -> Scalar:

@@ -31,6 +31,7 @@ from pir.symbolic import Size, Sizes, ceildiv, is_nonnegative, maximum, product
 
 Position: TypeAlias = Scalar | Size
 Index: TypeAlias = tuple[Scalar, ...]
+Loop: TypeAlias = Callable[[Sequence[Position]], Iterator[Index]]  # `grid` or `parallel`
 
 LANES = 16  # of a vector, which LLVM splits where registers are narrower
 _TASK_CYCLES = 8000  # of work that is worth handing to another thread

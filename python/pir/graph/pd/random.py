@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from pir.errors import check
 from pir.graph.core.ops import Op, cinn, pd
-from pir.graph.core.requirements import require_at_least, require_equal, require_same_shape
+from pir.graph.core.requirements import require_at_least, require_same_shape
 from pir.graph.core.tensor import Ints, Number, Tensor, as_tensor
 from pir.graph.pd.cases import case, f32, f64, i64
-from pir.graph.pd.common import along, choose, existing_axis, filled
+from pir.graph.pd.common import along, broadcast_to, choose, existing_axis, filled
 from pir.graph.pd.common_indexing import pick
 from pir.graph.pd.common_random import Draws
 from pir.graph.pd.rules import define, define_widened
@@ -76,7 +76,7 @@ def randperm(n: int, dtype: DType) -> Tensor:
 
 @define_widened(case(_UNIT))
 def bernoulli(x: Tensor) -> Tensor:
-    _require_all((x >= 0) & (x <= 1), "a probability is not between 0 and 1")
+    x = cinn.checked((x >= 0) & (x <= 1), x, "a probability is not between 0 and 1")
     return (Draws().uniform(x.shape, x.dtype) < x).astype(x.dtype)
 
 
@@ -85,16 +85,18 @@ def multinomial(x: Tensor, num_samples: Size, replacement: bool) -> Tensor:
     check(x.rank, "needs an operand of rank 1 or more")
     require_at_least(num_samples, 1, "cannot draw {0} samples")
     weights = x.astype(dtypes.float64)
-    _require_all((weights >= 0) & (weights < math.inf), "a weight is negative or not finite")
-    positive = (weights > 0).sum(-1)
+    is_valid = (weights >= 0) & (weights < math.inf)
+    weights = cinn.checked(is_valid, weights, "a weight is negative or not finite")
+    positive = broadcast_to((weights > 0).sum(-1, keepdims=True), (*x.shape[:-1], num_samples))
     if replacement:
-        _require_all(positive > 0, "a row has no positive weight")
         sums = cinn.scan(weights, x.rank - 1, "sum")
-        shares = Draws().uniform((*x.shape[:-1], num_samples), sums.dtype)
-        return cinn.search(sums, shares * sums.max(-1, keepdims=True), right=True)
-    _require_all(positive >= num_samples, "a row has fewer positive weights than samples to draw")
+        shares = Draws().uniform(positive.shape, sums.dtype)
+        drawn = cinn.search(sums, shares * sums.max(-1, keepdims=True), right=True)
+        return cinn.checked(positive > 0, drawn, "a row has no positive weight")
     # Each position arrives after an exponential wait, at the rate of its weight. The first win.
-    return cinn.argsort(-_with_gumbel_noise(cinn.log(weights)), [num_samples])
+    drawn = cinn.argsort(-_with_gumbel_noise(cinn.log(weights)), [num_samples])
+    too_few = "a row has fewer positive weights than samples to draw"
+    return cinn.checked(positive >= num_samples, drawn, too_few)
 
 
 @define_widened(case(f32[3, 9]), case(f32[3, 9], 0.5, True, 0))
@@ -172,11 +174,6 @@ def class_center_sample(op: Op, label: Tensor, num_classes: int, num_samples: in
 
 def exponential_like(x: Tensor, rate: float) -> Tensor:
     return (pd.log1p(-pd.uniform(x.shape, x.dtype.widened)) / -rate).astype(x.dtype)
-
-
-def _require_all(holds: Tensor, message: str) -> None:
-    (failures,) = (~holds).sum().elements_as_sizes()
-    require_equal(failures, 0, message)
 
 
 def _with_gumbel_noise(x: Tensor) -> Tensor:
