@@ -107,6 +107,8 @@ def test_every_elementwise_primitive_assembles():
                 results += [op(x, dtype) for dtype in (dtypes.bfloat16, dtypes.uint8)]
             elif op is cinn.select:
                 results.append(op(inputs["bool"], x, cinn.add(x, x)))
+            elif op is cinn.checked:
+                results.append(op(inputs["bool"], x, "a message"))
             elif op in (cinn.threefry, cinn.quantize):  # each takes one dtype
                 wide = inputs["int64"], inputs["float64"].astype("float32")
                 is_hash = op is cinn.threefry

@@ -41,7 +41,7 @@ def test_what_the_analysis_cannot_follow(parse):
 def test_every_elementwise_op_agrees_with_its_kernel(parse, type):
     tensor = f"tensor<2x{type}>"
     refused = "integer" if type.startswith("f") else "float"
-    irregular = "cast", "select", "quantize", "threefry"
+    irregular = "cast", "select", "checked", "quantize", "threefry"
     ops = [op for op in ELEMENTWISE if op.schema.name not in irregular]
     ops = [op for op in ops if op.rules.accepts != refused]
     lines, types = [], []

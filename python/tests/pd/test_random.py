@@ -160,6 +160,15 @@ def test_multinomial_draws_again_from_the_rest_and_checks_its_weights():
             model(np.float32([weights]))
 
 
+@pytest.mark.parametrize("target", ["cpu", "cuda:emulate"])
+def test_a_probability_out_of_range_fails_the_call(target):
+    model = pir.compile(pir.trace(ops.bernoulli, x=pir.Input([None])), target)
+    for wrong in -0.1, 1.1, np.nan:
+        with pytest.raises(pir.Error, match="not between 0 and 1"):
+            model(np.float32([0.5] * 40 + [wrong]))
+    assert model(np.float32([0, 1]))[0].tolist() == [0, 1]
+
+
 def test_class_centers_start_with_the_labels():
     labels = np.int64([7, 2, 7, 4])
     model = pir.compile(pir.trace(lambda x: ops.class_center_sample(x, 9, 5), x=labels), seed=0)

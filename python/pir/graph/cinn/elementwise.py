@@ -278,10 +278,14 @@ class Checked(Elementwise):
 
     def result_dtype(self, op: Op) -> DType:
         check(op.condition.dtype is dtypes.bool_, "needs a bool condition")
+        check(op.condition.data is None or op.condition.data.all(), op.message)
         return op.x.dtype
 
     def may_fail(self, op: Op) -> bool:
-        return True
+        return op.condition.data is None
+
+    def evaluate(self, condition: np.ndarray, x: np.ndarray) -> np.ndarray:
+        return np.where(condition, x, x)  # either may be a scalar
 
     def lower(self, op: Op, out: Tensor) -> ir.Value:
         def body(holds: Scalar, element: Scalar) -> Scalar:
