@@ -100,7 +100,7 @@ def sst2() -> str:
 
 def resnet50() -> str:
     random, inputs = np.random.default_rng(0), []
-    for photograph in [getattr(skimage.data, name)() for name in PHOTOGRAPHS] * 26:
+    for photograph in [getattr(skimage.data, name)() for name in PHOTOGRAPHS] * 126:
         side = int(min(photograph.shape[:2]) * random.uniform(0.7, 1))
         top, left = (random.integers(size - side + 1) for size in photograph.shape[:2])
         crop = skimage.transform.resize(photograph[top:, left:][:side, :side], (224, 224))
@@ -108,7 +108,7 @@ def resnet50() -> str:
         inputs.append(np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], np.float32))
     name, kind = "microsoft/resnet-50", transformers.AutoModelForImageClassification
     program = exported(name, kind, inputs[0], lambda model, x: model(x).logits)
-    judged, samples = inputs[:100], inputs[100:]
+    judged, samples = inputs[:500], inputs[500:]
     sampled = agreement(program, judged, with_samples(program, samples))
     return f"{agreement(program, judged)}; with {len(samples)} other samples, {sampled}"
 

@@ -14,6 +14,9 @@ from pir.contract.microkernels import MICROKERNELS
 from pir.contract.targets import TARGETS, extended_target, target_named
 from pir.driver.compiler import build_artifact
 from pir.driver.sensitivity import Search
+from pir.graph.core.ops import cinn
+from pir.graph.core.tensor import known
+from pir.ir import dtypes
 from pir.ir.scalar import Scalar
 from pir.kernel.core.vectors import lanes_of, vector_of
 from pir.kernel.cpu import dot_products, machine_code, toolchain
@@ -116,6 +119,17 @@ def test_the_minimum_is_measured_unless_the_ops_rule_negatives_out(floor):
     assert_equal(pir.runtime.Model(scheduled(program, "cpu"))(image), [expected])
 
 
+@pytest.mark.parametrize("padding, is_nonnegative", [(1, True), (2, False)])
+def test_a_padded_maximum_is_negative_only_if_a_window_holds_nothing_else(padding, is_nonnegative):
+    def network(x):
+        margins = [0, padding, 0, 0]
+        padded = cinn.pad(ops.relu(x), known(-1, dtypes.float32), margins, margins)
+        return cinn.pool(padded, "max", [2, 2], [1, 1]) @ pir.parameter("w", normal(32, 16))
+
+    program = narrow(pir.trace(network, x=pir.Input([1, 5, 6, 32])))
+    assert ("reduce_min" not in str(program)) == is_nonnegative
+
+
 def test_a_narrow_program_turns_back_into_pd():
     program, inputs, expected = layers(1)
     narrow(program).run_passes("cpu-pack-weights,cinn-to-pd")
@@ -215,14 +229,19 @@ def test_quantising_joins_the_kernel_that_makes_the_rows():
     assert np.linalg.norm(out - exact) < 0.02 * np.linalg.norm(exact)
 
 
-def test_a_layer_that_would_not_gain_stays_in_float32():
-    def is_narrow(depth, columns):
-        w = normal(depth, columns)
-        program = pir.trace(lambda x: x @ pir.parameter("w", w), x=pir.Input([500, depth]))
-        program.run_passes("cinn-pipeline{precision=int8 cpu=x86-64-v3}")
-        return "accumulator" in str(program)
+def is_narrow(depth, columns, before=lambda x: x):
+    w = normal(depth, columns)
+    program = pir.trace(lambda x: before(x) @ pir.parameter("w", w), x=pir.Input([500, depth]))
+    program.run_passes("cinn-pipeline{precision=int8 cpu=x86-64-v3}")
+    return "accumulator" in str(program)
 
+
+def test_a_layer_that_would_not_gain_stays_in_float32():
     assert is_narrow(512, 512) and not is_narrow(32, 16) and not is_narrow(16, 4096)
+
+
+def test_a_short_sum_of_one_sign_stays_in_float32():
+    assert is_narrow(64, 512) and is_narrow(96, 512, ops.relu) and not is_narrow(64, 512, ops.relu)
 
 
 def test_samples_find_the_layer_that_an_outlier_hurts():

@@ -4,6 +4,7 @@ Weights get a symmetric range for each column. Activations get an asymmetric ran
 each row, or for each image where a window spans several rows. The sums of integers are exact.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,9 +18,11 @@ from pir.graph.passes.narrowing import nibbles
 from pir.graph.passes.narrowing.grids import Grid
 from pir.graph.passes.narrowing.levels import LEAST_STEP
 from pir.ir.dtypes import float32, int8, int16, int32
+from pir.symbolic import at_most
 from pir.symbolic import product as product_of
 
 _STEPS = 254  # in a row's range. Rounding both ends outwards can add one more
+_SHORT_SUM = 64
 _KEEP_SIGNS = (*REARRANGING, cinn.minimum, cinn.concat, cinn.pad, cinn.pool)
 MAX_DEPTH = (2**31 - 1) // (255 * 128)  # beyond it, a sum could overflow
 
@@ -66,6 +69,15 @@ def product(
     return cinn.multiply(out, _by_column(columns, sums)).astype(op.out.dtype)
 
 
+def would_be_biased(op: Op) -> bool:
+    """Whether rounding the weights would shift all rows' results alike, which no pooling undoes.
+
+    That happens where activations have one sign, and the sum is too short for the errors to cancel.
+    """
+    x, weights = op.tensors
+    return at_most(product_of(weights.shape[:-1]), _SHORT_SUM) and _is_nonnegative(x)
+
+
 def _column_steps(weights: Tensor, kernel: Microkernel) -> Tensor:
     *window, depth, columns = weights.shape
     axes = list(range(weights.rank - 1))
@@ -100,10 +112,22 @@ def _is_nonnegative(x: Tensor, budget: int = 8) -> bool:
         return value >= 0
     if (op := x.op) is None or not budget:
         return False
-    operands = (_is_nonnegative(each, budget - 1) for each in op.tensors)
+    operands = (_is_nonnegative(each, budget - 1) for each in _without_padding(op))
     if op.definition is cinn.maximum:
         return any(operands)
     return op.definition in _KEEP_SIGNS and all(operands)
+
+
+def _without_padding(op: Op) -> Sequence[Tensor]:
+    """Padding cannot lower the maximum of a window that reaches past it."""
+    pad = (
+        op.x.made_by(cinn.pad) if op.definition is cinn.pool and op.args["kind"] == "max" else None
+    )
+    if pad is None:
+        return op.tensors
+    margins = zip(pad.low, pad.high, (1, *op.window, 1), strict=True)
+    is_reached = all(at_most(side, width - 1) for *sides, width in margins for side in sides)
+    return [pad.x] if is_reached else op.tensors
 
 
 def _stated(grid: Grid) -> _Range:

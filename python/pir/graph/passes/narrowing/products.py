@@ -103,9 +103,10 @@ def rewrite_products(
         if in_nibbles and kernel.activations.bytes > 1:  # it stays in float32, with its 4 bits
             return None
         measures = kernel.precision == "int8" and of_x is None
-        if not (
-            always or not x.dtype.is_float or _is_faster(op, target, kernel, measures, winograd)
-        ):
+        is_optional = x.dtype.is_float and not always
+        if is_optional and not _is_faster(op, target, kernel, measures, winograd):
+            return None
+        if is_optional and measures and int8.would_be_biased(op):
             return None
         build = partial(int8.product, op, kernel, of_x, of_weights, in_nibbles)
         return choose(
