@@ -41,18 +41,21 @@ def on_grid(x, axes):
     return np.rint(x * (1 / step)).astype(float) * step
 
 
-def by_columns(w, axes, kernel=NATIVE):
+def by_columns(w, axes, kernel=NATIVE, after_relu=False):
     """The first of the axes is the depth, whose neighbours some microkernels add in pairs."""
+    diffuses = after_relu and w[0, 0].size > 1
     largest = abs(w).max(axes, keepdims=True)
     if kernel.pairs:
         depth = np.atleast_1d(axes)[0]
         pairs = np.add.reduceat(w, range(0, w.shape[depth], 2), depth)
         largest = np.maximum(largest, abs(pairs).max(axes, keepdims=True))
-    step = np.maximum(largest / F32(127), F32(1e-30))
-    return np.rint(w / step).astype(float) * step
+    step = np.maximum(largest / F32(127 - diffuses), F32(1e-30))
+    taps = (w / step).reshape(*w.shape[:2], *([-1] if diffuses else [*w.shape[2:], 1]))
+    sums = np.rint(taps.cumsum(-1, float).astype(F32))
+    return np.diff(sums, prepend=0).reshape(w.shape) * step
 
 
-def in_halves(x, axes=None, kernel=None):
+def in_halves(x, axes=None, kernel=None, after_relu=False):
     return x.astype(ml_dtypes.bfloat16).astype(float)
 
 
@@ -85,7 +88,7 @@ def layers(seed):
         activations, weights = ROUNDINGS[precision]
         pixels = activations(np.maximum(image, 0), 1 if window == 1 else (1, 2, 3))
         hidden = np.maximum(activations(x, 1) @ weights(w, 0) + bias, 0)
-        return hidden, conv2d(pixels, weights(filter, (1, 2, 3)), *settings)
+        return hidden, conv2d(pixels, weights(filter, (1, 2, 3), after_relu=True), *settings)
 
     inputs = {"x": pir.Input([None, depth]), "image": pir.Input([None, 36, None, None])}
     return pir.trace(network, **inputs), (x, image), expected
@@ -115,8 +118,21 @@ def test_the_minimum_is_measured_unless_the_ops_rule_negatives_out(floor):
     program = narrow(pir.trace(network, image=pir.Input([None, 32, None, None])))
     assert ("reduce_min" in str(program)) == (floor < 0)
     pixels = on_grid(image.clip(floor, 2), (1, 2, 3))
-    expected = conv2d(pixels, by_columns(filter, (1, 2, 3)), *settings)
+    expected = conv2d(pixels, by_columns(filter, (1, 2, 3), after_relu=floor >= 0), *settings)
     assert_equal(pir.runtime.Model(scheduled(program, "cpu"))(image), [expected])
+
+
+def test_the_errors_of_a_window_cancel_on_an_even_image():
+    """Nine taps that are each rounded alone are off by up to 4.5 steps together."""
+    filter, image = normal(32, 32, 3, 3), np.zeros((1, 32, 3, 3), F32)
+    image[0, 7] = 1
+
+    def network(image):
+        return ops.conv2d(ops.relu(image), pir.parameter("f", filter))
+
+    program = narrow(pir.trace(network, image=pir.Input(image.shape)), cpu="x86-64")
+    errors = pir.compile(program, optimize=False)(image)[0].ravel() - filter[:, 7].sum((1, 2))
+    assert (abs(errors) < 0.501 * abs(filter).max((1, 2, 3)) / 126).all()
 
 
 @pytest.mark.parametrize("padding, is_nonnegative", [(1, True), (2, False)])

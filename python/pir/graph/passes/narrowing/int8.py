@@ -10,6 +10,7 @@ from typing import Any
 
 from pir.contract.microkernels import Microkernel
 from pir.graph.cinn.contractions import is_pointwise
+from pir.graph.cinn.shorthands import narrow, pad_along
 from pir.graph.core.ops import Op, cinn
 from pir.graph.core.tensor import Tensor, known
 from pir.graph.passes.cinn_simplify import uniform_value
@@ -22,6 +23,7 @@ from pir.symbolic import at_most
 from pir.symbolic import product as product_of
 
 _STEPS = 254  # in a row's range. Rounding both ends outwards can add one more
+_LEVELS = 127  # of weights, on each side of zero
 _SHORT_SUM = 64
 _KEEP_SIGNS = (*REARRANGING, cinn.minimum, cinn.concat, cinn.pad, cinn.pool)
 MAX_DEPTH = (2**31 - 1) // (255 * 128)  # beyond it, a sum could overflow
@@ -48,6 +50,9 @@ def product(
         changes["strides"] = [1] * len(op.strides)
     if in_nibbles:
         levels, stored, columns = nibbles.quantized(weights, kernel)
+    elif of_weights is None and not is_by_row and _is_nonnegative(x):
+        columns = _column_steps(weights, kernel, _LEVELS - 1)  # a level may be off by a whole step
+        levels = stored = _diffused(cinn.divide(weights, _by_column(columns, weights)))
     else:
         columns = _column_steps(weights, kernel) if of_weights is None else of_weights.float_step
         levels = stored = cinn.quantize(cinn.divide(weights, _by_column(columns, weights)), int8)
@@ -78,7 +83,18 @@ def would_be_biased(op: Op) -> bool:
     return at_most(product_of(weights.shape[:-1]), _SHORT_SUM) and _is_nonnegative(x)
 
 
-def _column_steps(weights: Tensor, kernel: Microkernel) -> Tensor:
+def _diffused(filter: Tensor) -> Tensor:
+    """Rounds to int8, and passes each error on to the window's next tap.
+
+    Neighbouring pixels are alike, so the errors of a window then cancel.
+    """
+    taps = product_of(filter.shape[:-2])
+    sums = cinn.round(cinn.scan(cinn.reshape(filter, (taps, *filter.shape[-2:])), 0, "sum"))
+    before = pad_along(narrow(sums, 0, 0, taps - 1), 0, 1, 0)
+    return cinn.reshape(cinn.quantize(sums - before, int8), filter.shape)
+
+
+def _column_steps(weights: Tensor, kernel: Microkernel, levels: int = _LEVELS) -> Tensor:
     *window, depth, columns = weights.shape
     axes = list(range(weights.rank - 1))
     largest = cinn.reduce_max(cinn.abs(weights), axes)
@@ -86,7 +102,7 @@ def _column_steps(weights: Tensor, kernel: Microkernel) -> Tensor:
         pairs = cinn.reshape(weights, (*window, depth // 2, 2, columns))
         sums = cinn.reduce_sum(pairs, [weights.rank - 1])
         largest = cinn.maximum(largest, cinn.reduce_max(cinn.abs(sums), axes))
-    return cinn.maximum(largest / 127, known(LEAST_STEP, float32))
+    return cinn.maximum(largest / levels, known(LEAST_STEP, float32))
 
 
 def _measured(x: Tensor, leading: int) -> _Range:
