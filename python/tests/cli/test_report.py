@@ -190,3 +190,11 @@ def test_a_share_is_given_only_where_the_limit_holds(kernel, operations, size, s
     twice = LaunchTime("k", (), 2.0, 2, 2 * operations, 2 * size)
     limit = limit_of(row, twice, Peaks(1000, {4: 300, 16: 1000, 100: 200}))
     assert limit.share == pytest.approx(share) and words in limit.words
+
+
+def test_a_size_that_is_read_from_data(tmp_path):
+    def keep_positive(x):
+        return pir.ops.exp(pir.ops.masked_select(x, x > 0))
+
+    pir.trace(keep_positive, x=pir.Input([None])).save(path := tmp_path / "model.mlir")
+    assert '"exp"' in json.dumps(data_of(report(path, "x=9xf32")))

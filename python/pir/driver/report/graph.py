@@ -171,6 +171,6 @@ def _other_arithmetic(ops: Sequence[Op]) -> str:
         return "Winograd's forms"
     if any(op.definition is cinn.dequantize for op in ops):
         return "quantised numbers"
-    tensors = [x for op in ops for x in (*op.tensors, *op.results)]
+    tensors = [x for op in ops for x in (*op.tensors, *op.results) if isinstance(x, Tensor)]
     floats = {x.dtype.name for x in tensors if x.dtype.is_float}
     return " and ".join(sorted(floats - {"float32"}))
