@@ -122,6 +122,21 @@ def test_the_minimum_is_measured_unless_the_ops_rule_negatives_out(floor):
     assert_equal(pir.runtime.Model(scheduled(program, "cpu"))(image), [expected])
 
 
+def test_a_concatenated_image_has_one_range_and_is_not_stored():
+    left, right, filter = normal(2, 5, 6, 16) + 3, normal(2, 5, 6, 20) - 3, normal(16, 36, 3, 3)
+    settings = [1, 1], [1] * 4, "EXPLICIT", [1, 1], 1
+
+    def network(left, right):
+        image = ops.concat([left, right], 3).transpose([0, 3, 1, 2])
+        return ops.conv2d(image, pir.parameter("f", filter), *settings)
+
+    program = narrow(pir.trace(network, left=pir.Input(left.shape), right=pir.Input(right.shape)))
+    model = pir.compile(program)
+    pixels = on_grid(np.concatenate([left, right], 3).transpose(0, 3, 1, 2), (1, 2, 3))
+    assert_equal(model(left, right), [conv2d(pixels, by_columns(filter, (1, 2, 3)), *settings)])
+    assert not any("concat" in launch.kernel for launch in build_artifact(program).launches)
+
+
 def test_the_errors_of_a_window_cancel_on_an_even_image():
     """Nine taps that are each rounded alone are off by up to 4.5 steps together."""
     filter, image = normal(32, 32, 3, 3), np.zeros((1, 32, 3, 3), F32)

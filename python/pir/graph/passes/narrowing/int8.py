@@ -4,8 +4,9 @@ Weights get a symmetric range for each column. Activations get an asymmetric ran
 each row, or for each image where a window spans several rows. The sums of integers are exact.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 from pir.contract.microkernels import Microkernel
@@ -110,16 +111,24 @@ def _measured(x: Tensor, leading: int) -> _Range:
     pad = x.made_by(cinn.pad)
     if pad and uniform_value(pad.tensors[1]) == 0 and pad.x.shape[:leading] == x.shape[:leading]:
         x = pad.x
-    high, low, nothing = x, x, known(0, float32)
-    for first in range(min(leading + 1, x.rank - 1), leading - 1, -1):  # threads share image rows
-        axes = list(range(first, high.rank))
-        high, low = cinn.reduce_max(high, axes), cinn.reduce_min(low, axes)
+    # An image's parts are measured where they lie, so that their concatenation is never stored.
+    concat = x.made_by(cinn.concat)
+    parts = concat.tensors if concat and leading < x.rank - 1 <= concat.axis else [x]
+    high = reduce(cinn.maximum, (_extremes(cinn.reduce_max, part, leading) for part in parts))
+    low = reduce(cinn.minimum, (_extremes(cinn.reduce_min, part, leading) for part in parts))
+    nothing = known(0, float32)
     if _is_nonnegative(x):
         step = cinn.maximum(high * (1 / _STEPS), known(LEAST_STEP, float32))
         return _Range(step, known(0, int16))
     above, lowest = cinn.maximum(high, nothing) * (1 / _STEPS), cinn.minimum(low, nothing)
     step = cinn.maximum(above - lowest * (1 / _STEPS), known(LEAST_STEP, float32))
     return _Range(step, cinn.quantize(lowest * (-1 / step), int16))
+
+
+def _extremes(reduction: Callable[..., Tensor], x: Tensor, leading: int) -> Tensor:
+    for first in range(min(leading + 1, x.rank - 1), leading - 1, -1):  # threads share image rows
+        x = reduction(x, list(range(first, x.rank)))
+    return x
 
 
 def _is_nonnegative(x: Tensor, budget: int = 8) -> bool:
